@@ -79,7 +79,7 @@ async def run(options: Namespace) -> Report:
     lines += ["|---|--:|--:|--:|---|"]
     for name, times in samples.items():
         ours, theirs = median(times["sayso"]), median(times["git"])
-        verdict = f"{MOST_TIMES}x: {'met' if ours <= MOST_TIMES * theirs else 'MISSED'}"
+        verdict = f"{MOST_TIMES}x: {'met' if ours <= MOST_TIMES * theirs else 'missed'}"
         lines += [
             f"| {name} | {ours:.0f} ms | {theirs:.0f} ms | {ours / theirs:.2f}x | {verdict} |"
         ]

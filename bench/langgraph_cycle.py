@@ -7,13 +7,13 @@ from statistics import median
 from bench.peers.report import figure_text
 from bench.peers.rounds import measure
 from bench.peers.workloads import FULL, QUICK
+from bench.servers import set_up
 from bench.servers.aegra import Aegra
 from bench.servers.base import Server
 from bench.servers.langgraph_api import LangGraphThread
 from bench.servers.langgraph_dev import LangGraphDev
 from bench.servers.sayso import Sayso
-from bench.suite import Report
-from tests.support.postgres import programs
+from bench.suite import QUICK_TRIAL, Report, table
 
 COLUMNS = {"cycle_cpu_ms": "cycle CPU ms", "cycle_p50_ms": "cycle p50 ms"}
 
@@ -40,8 +40,7 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 async def run(options: Namespace) -> Report:
-    kinds = [OwnAgent, SameGraph, LangGraphDev, *([Aegra] if programs() else [])]
-    servers = [kind(options.python) for kind in kinds]
+    servers, notes = set_up([OwnAgent, SameGraph, LangGraphDev, Aegra], options.python)
     samples = await measure(servers, ["cycle"], QUICK if options.quick else FULL)
     figures = {
         name: {key: median(found[key]) for key in COLUMNS} for name, found in samples.items()
@@ -52,17 +51,10 @@ async def run(options: Namespace) -> Report:
         for each in servers
         if not each.is_peer
     }
-    rows = [
-        ["", "Version", "Python", *COLUMNS.values(), "CPU / best peer's", "p50 / best peer's"],
-        [*["---"] * 3, *["--:"] * 4],
-        *(_row(each, figures[each.name], ratios.get(each.name)) for each in servers),
-    ]
-    lines = [f"| {' | '.join(row)} |" for row in rows]
-    if Aegra not in kinds:
-        lines.append("\nWithout Aegra, because PostgreSQL's initdb was not found.")
-    if options.quick:
-        lines.append("\nA quick trial, with one short round: figures and verdicts are only a hint.")
-    return Report("\n".join(lines), {"figures": figures, "ratios": ratios, "samples": samples})
+    head = ["", "Version", "Python", *COLUMNS.values(), "CPU / best peer's", "p50 / best peer's"]
+    rows = [_row(each, figures[each.name], ratios.get(each.name)) for each in servers]
+    parts = [table(head, rows), *notes, *[QUICK_TRIAL] * options.quick]
+    return Report("\n\n".join(parts), {"figures": figures, "ratios": ratios, "samples": samples})
 
 
 def _row(server: Server, figures: dict[str, float], ratios: dict[str, float] | None) -> list[str]:

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 
 Json = dict[str, Any]
 
+QUICK_TRIAL = "A quick trial, with one short round: figures and verdicts are only a hint."
+
 
 class BenchError(Exception):
     """The run cannot give a figure that deserves trust."""

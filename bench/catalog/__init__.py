@@ -45,4 +45,4 @@ async def run(options: Namespace) -> Report:
 
 
 def _verdict(milliseconds: float, limit: int) -> str:
-    return f"{limit} ms: {'met' if milliseconds < limit else 'MISSED'}"
+    return f"{limit} ms: {'met' if milliseconds < limit else 'missed'}"

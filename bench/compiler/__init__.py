@@ -42,7 +42,7 @@ async def run(options: Namespace) -> Report:
             ]
             theirs = median(_langgraph_ms(shape(SIZES[0])) for _ in range(rounds))
             limit = max(FLOOR_MS, 2 * theirs)
-            verdict = f"{limit:.0f} ms: {'met' if small <= limit else 'MISSED'}"
+            verdict = f"{limit:.0f} ms: {'met' if small <= limit else 'missed'}"
             lines.append(
                 f"| {name} | {small:.0f} ms | {large:.0f} ms | {theirs:.0f} ms | {verdict} |"
             )

@@ -33,6 +33,6 @@ def _table(title: str, small: str, large: str, rows: dict[str, list[float]]) -> 
     lines = [f"| {title} | {small} | {large} | Growth | Target |", "|---|--:|--:|--:|---|"]
     for name, (before, after) in rows.items():
         growth = after / before
-        verdict = f"{MAX_GROWTH}x: {'met' if growth <= MAX_GROWTH else 'MISSED'}"
+        verdict = f"{MAX_GROWTH}x: {'met' if growth <= MAX_GROWTH else 'missed'}"
         lines.append(f"| {name} | {before:.0f} ms | {after:.0f} ms | {growth:.2f}x | {verdict} |")
     return lines

@@ -51,4 +51,4 @@ async def run(options: Namespace) -> Report:
 
 
 def _verdict(is_met: bool) -> str:
-    return "met" if is_met else "MISSED"
+    return "met" if is_met else "missed"

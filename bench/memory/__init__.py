@@ -33,7 +33,7 @@ async def run(options: Namespace) -> Report:
                 lines.append(f"| {kind} | {name} | {times[0]:.1f} ms | | |")
                 continue
             p95 = quantiles(times, n=20, method="inclusive")[-1]
-            verdict = f"{MAX_MS} ms: {'met' if p95 < MAX_MS else 'MISSED'}"
+            verdict = f"{MAX_MS} ms: {'met' if p95 < MAX_MS else 'missed'}"
             lines.append(f"| {kind} | {name} | {median(times):.1f} ms | {p95:.1f} ms | {verdict} |")
     if not programs():
         lines += ["", "PostgreSQL is not installed, and was not measured."]

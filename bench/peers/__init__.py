@@ -8,8 +8,8 @@ from bench.peers.chart import chart
 from bench.peers.report import report
 from bench.peers.rounds import measure
 from bench.peers.workloads import FULL, QUICK, WORKLOADS
-from bench.servers import SERVERS
-from bench.suite import Report
+from bench.servers import SERVERS, set_up
+from bench.suite import Report, expect
 
 
 def add_options(parser: ArgumentParser) -> None:
@@ -32,8 +32,9 @@ def add_options(parser: ArgumentParser) -> None:
 
 async def run(options: Namespace) -> Report:
     sizes = QUICK if options.quick else FULL
-    servers = [SERVERS[name](options.python) for name in options.servers]
-    found = report(servers, await measure(servers, options.workloads, sizes), sizes)
+    servers, notes = set_up([SERVERS[name] for name in options.servers], options.python)
+    expect(servers, " ".join(notes))
+    found = report(servers, await measure(servers, options.workloads, sizes), sizes, notes)
     if options.chart:
         options.chart.write_text(chart(servers, found.data))
     return found

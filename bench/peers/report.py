@@ -1,6 +1,6 @@
 """Samples become figures, ratios against the best peer, and verdicts on the targets."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from math import floor
 from statistics import median
@@ -8,7 +8,7 @@ from statistics import median
 from bench.peers.workloads import FULL, Samples, Sizes
 from bench.servers.base import Server
 from bench.servers.sayso import Sayso
-from bench.suite import Report
+from bench.suite import QUICK_TRIAL, Report, table
 
 BLANK = "-"
 
@@ -47,7 +47,9 @@ COLUMNS = (
 )
 
 
-def report(servers: list[Server], samples: dict[str, Samples], sizes: Sizes) -> Report:
+def report(
+    servers: list[Server], samples: dict[str, Samples], sizes: Sizes, notes: list[str]
+) -> Report:
     columns = [column for column in COLUMNS if any(column.key in x for x in samples.values())]
     figures = {
         name: {
@@ -63,17 +65,15 @@ def report(servers: list[Server], samples: dict[str, Samples], sizes: Sizes) -> 
     ratios = {key: min(found) / ours[key] for key, found in rivals.items() if found}
 
     headings = [column.heading.format(turns=sizes.turns) for column in columns]
-    lines = [_row("", "Python", headings), _row("---", "---", ["---:"] * len(columns))]
+    rows: list[list[str]] = []
     for server in servers:
         cells = _cells(columns, figures[server.name], figure_text)
-        lines.append(_row(f"{server.title} {server.version}", server.python_version, cells))
-    if ratios:
-        lines.append(_row("**Best peer / Sayso**", "", _cells(columns, ratios, ratio_text)))
+        rows.append([f"{server.title} {server.version}", server.python_version, *cells])
     verdicts = {each.key: each.target.met(ratios.get(each.key)) for each in columns}
     if ratios:
-        lines.append(_row("**Target**", "", (_verdict(c.target, verdicts[c.key]) for c in columns)))
-    if sizes != FULL:
-        lines.append("\nA quick trial, with one short round: figures and verdicts are only a hint.")
+        rows.append(["**Best peer / Sayso**", "", *_cells(columns, ratios, ratio_text)])
+        rows.append(["**Target**", "", *(_verdict(c.target, verdicts[c.key]) for c in columns)])
+    parts = [table(["", "Python", *headings], rows), *notes, *[QUICK_TRIAL] * (sizes != FULL)]
 
     details = {
         server.name: {
@@ -85,17 +85,13 @@ def report(servers: list[Server], samples: dict[str, Samples], sizes: Sizes) -> 
         for server in servers
     }
     data = {"sizes": asdict(sizes), "servers": details, "ratios": ratios, "targets_met": verdicts}
-    return Report("\n".join(lines), data)
+    return Report("\n\n".join(parts), data)
 
 
 def _cells(
     columns: list[Column], values: dict[str, float], text: Callable[[float], str]
 ) -> list[str]:
     return [text(values[each.key]) if each.key in values else BLANK for each in columns]
-
-
-def _row(label: str, python: str, cells: Iterable[str]) -> str:
-    return f"| {' | '.join([label, python, *cells])} |"
 
 
 def figure_text(value: float) -> str:

@@ -1,6 +1,5 @@
 """The tables, with the verdicts on the targets."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from statistics import median, quantiles
 
@@ -9,7 +8,7 @@ from bench.postgres.measure import FULL, Findings, Sizes
 from bench.servers.aegra import Aegra
 from bench.servers.base import Server
 from bench.servers.sayso import SaysoSplit
-from bench.suite import Report
+from bench.suite import QUICK_TRIAL, Report, table
 
 TIMES_CHEAPER = 3
 MAX_HANDOVER_MS = 50
@@ -39,7 +38,7 @@ def report(servers: list[Server], found: Findings, sizes: Sizes) -> Report:
         _limits(found.chain_commits_per_second, figures[SaysoSplit.name]),
     ]
     if sizes != FULL:
-        parts.append("A quick trial, with one short round: figures and verdicts are only a hint.")
+        parts.append(QUICK_TRIAL)
     return Report("\n\n".join(parts), asdict(found) | {"sizes": asdict(sizes), "figures": figures})
 
 
@@ -60,14 +59,14 @@ def _costs(servers: list[Server], figures: Figures) -> str:
             ]
         )
     costs = ["cycle p50 ms", "paced µs/token", "cycle CPU ms", "Aegra's / this", "Target"]
-    return _table(["", "Version", "Python", *costs], rows)
+    return table(["", "Version", "Python", *costs], rows)
 
 
 def _handover(times: list[float]) -> str:
     middle, p95 = median(times), quantiles(times, n=20, method="inclusive")[-1]
     verdict = f"{MAX_HANDOVER_MS} ms: {_verdict(middle < MAX_HANDOVER_MS)}"
     row = ["From an approval to its effect", f"{middle:.1f} ms", f"{p95:.1f} ms", verdict]
-    return _table(
+    return table(
         [f"Server and worker, {len(times)} times", "Median", "95th percentile", "Target"], [row]
     )
 
@@ -78,7 +77,7 @@ def _work(servers: list[Server], figures: Figures) -> str:
         [label, *(figure_text(each[key] / unit) if key in each else "-" for each in columns)]
         for key, (label, unit) in WORK.items()
     ]
-    return _table(["The database's work in one cycle", *(each.title for each in servers)], rows)
+    return table(["The database's work in one cycle", *(each.title for each in servers)], rows)
 
 
 def _limits(chain: dict[int, float], split: dict[str, float]) -> str:
@@ -97,13 +96,8 @@ def _limits(chain: dict[int, float], split: dict[str, float]) -> str:
         for source, rates in (("measured", measured), ("derived", derived))
         for label, rate in rates.items()
     ]
-    return _table(["What limits scale", "A second", "Source"], rows)
-
-
-def _table(headings: list[str], rows: Iterable[list[str]]) -> str:
-    rule = ["---", *["--:"] * (len(headings) - 1)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+    return table(["What limits scale", "A second", "Source"], rows)
 
 
 def _verdict(is_met: bool) -> str:
-    return "met" if is_met else "MISSED"
+    return "met" if is_met else "missed"

@@ -21,6 +21,7 @@ class Instance:
     server: Server
     provider: Provider
     url: str
+    token: str
     http: aiohttp.ClientSession
     meter: Meter
     database: Sqlite | Postgres
@@ -66,6 +67,7 @@ async def started(server: Server, provider: Provider) -> AsyncGenerator[Instance
                 connector=aiohttp.TCPConnector(keepalive_timeout=2),
             )
             meter = Meter(*pids, database=database.pid)
-            instance = Instance(server, provider, url, await enter(http), meter, database, pids)
+            await enter(http)
+            instance = Instance(server, provider, url, token, http, meter, database, pids)
             yield instance
         instance.disk_bytes = database.stored_bytes()

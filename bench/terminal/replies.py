@@ -40,7 +40,7 @@ async def measure(*, rounds: int) -> Report:
         progress(f"terminal: {name}")
         samples = data[name] = [_microseconds(shape) for _ in range(rounds)]
         first, last = (median(each[end] for each in samples) for end in (0, -1))
-        verdict = f"{last / first:.2f}x: {'met' if last <= FLAT * first else 'MISSED'}"
+        verdict = f"{last / first:.2f}x: {'met' if last <= FLAT * first else 'missed'}"
         lines.append(f"| {name} | {first:.0f} µs | {last:.0f} µs | {verdict} |")
     return Report("\n".join(lines), data)
 

@@ -17,13 +17,6 @@ PEER = "langstage-cli"
 TARGET = 4
 
 
-async def address_of(server: Instance) -> tuple[str, str]:
-    """Its URL and token."""
-    async with server.http.get("/ready") as response:
-        token = server.http.headers["Authorization"].removeprefix("Bearer ")
-        return str(response.url.origin()), token
-
-
 def environment(home: str, token: str) -> dict[str, str]:
     inherited = {key: os.environ[key] for key in INHERITED if key in os.environ}
     return inherited | {"HOME": home, "SAYSO_TOKEN": token}
@@ -31,8 +24,7 @@ def environment(home: str, token: str) -> dict[str, str]:
 
 async def measure(server: Instance, *, rounds: int) -> Report:
     python = peer_python(PEER, (3, 11), None)
-    url, token = await address_of(server)
-    sayso, remote = str(Path(sys.executable).with_name("sayso")), ["--server", url]
+    sayso, remote = str(Path(sys.executable).with_name("sayso")), ["--server", server.url]
     peer = f"`{PEER} --help` ({package_version(python, PEER)})"
     commands = {
         peer: [str(Path(python).with_name(PEER)), "--help"],
@@ -44,25 +36,26 @@ async def measure(server: Instance, *, rounds: int) -> Report:
     samples: dict[str, list[float]] = {name: [] for name in commands}
     progress("terminal: starts")
     with TemporaryDirectory() as home:
+        env = environment(home, server.token)
         for _ in range(rounds + 1):  # in turns, so that a busy moment hits all alike
             for name, command in commands.items():
-                samples[name].append(await _milliseconds(command, home, token))
+                samples[name].append(await milliseconds_of(command, home, env))
     medians = {name: median(times[1:]) for name, times in samples.items()}
     theirs = medians.pop(peer)
     lines = [f"| Command | Median | Faster by | Target: {TARGET}x |", "|---|--:|--:|---|"]
     lines += [f"| {peer} | {theirs:.0f} ms | | |"]
     for name, ours in medians.items():
-        verdict = "met" if theirs / ours >= TARGET else "MISSED"
+        verdict = "met" if theirs / ours >= TARGET else "missed"
         lines.append(f"| {name} | {ours:.0f} ms | {theirs / ours:.1f}x | {verdict} |")
     return Report("\n".join(lines), samples)
 
 
-async def _milliseconds(command: list[str], home: str, token: str) -> float:
+async def milliseconds_of(command: list[str], home: str, env: dict[str, str]) -> float:
     begun = time.perf_counter()
     process = await asyncio.create_subprocess_exec(
         *command,
         cwd=home,
-        env=environment(home, token),
+        env=env,
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,

@@ -11,13 +11,13 @@ import pexpect
 from bench.provider import script
 from bench.servers.instance import Instance
 from bench.suite import BenchError, Report, expect, progress
-from bench.terminal.starts import address_of, environment
+from bench.terminal.starts import environment
 
 FLAT = 1.5
 
 
 async def measure(server: Instance, *, quick: bool) -> Report:
-    url, token = await address_of(server)
+    url, token = server.url, server.token
     sizes = (20, 200 if quick else 2000)
     progress("terminal: threads")
     threads = {size: await _thread_of(server, size) for size in sizes}
@@ -26,7 +26,7 @@ async def measure(server: Instance, *, quick: bool) -> Report:
         for size, thread_id in threads.items():
             samples[size].append(await asyncio.to_thread(_until_prompt, url, token, thread_id))
     short, long = (median(samples[size]) for size in sizes)
-    verdict = f"{long / short:.2f}x: {'met' if long <= FLAT * short else 'MISSED'}"
+    verdict = f"{long / short:.2f}x: {'met' if long <= FLAT * short else 'missed'}"
     lines = [
         f"| Resuming | {sizes[0]} messages | {sizes[1]:,} messages | Target: at most {FLAT}x |",
         "|---|--:|--:|---|",

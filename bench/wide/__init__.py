@@ -4,28 +4,35 @@ from argparse import ArgumentParser, Namespace
 
 from bench.peers.report import figure_text
 from bench.provider import mock_provider
-from bench.suite import Report, table
-from bench.wide.measure import Timings, long_thread, many_threads, many_tools, messages
+from bench.suite import QUICK_TRIAL, Report, table
+from bench.wide import measure
+from bench.wide.timing import Timings
+
+# A title, a unit, the usual size, and what measures it.
+PARTS = {
+    "turns": ("An `Agent`", "turns", 200, measure.long_thread),
+    "graph": ("A user's graph", "turns", 200, measure.long_thread_of_a_graph),
+    "threads": ("Many threads", "threads", 10_000, measure.many_threads),
+    "records": ("Many records", "of each", 100, measure.many_records),
+    "messages": ("A long message", "characters", 40_000, measure.messages),
+    "tools": ("Many tools", "tools", 20, measure.many_tools),
+}
 
 
 def add_options(parser: ArgumentParser) -> None:
-    """It has none."""
+    group = parser.add_argument_group("wide", __doc__)
+    group.add_argument("--part", choices=PARTS, help="only this table")
 
 
 async def run(options: Namespace) -> Report:
-    shrink = 10 if options.quick else 1
     tables: list[str] = []
     data: dict[str, dict[int, Timings]] = {}
     async with mock_provider() as provider:
-        for unit, usual, measure in (
-            ("turns", 200 // shrink, long_thread),
-            ("threads", 10_000 // shrink, many_threads),
-            ("characters", 40_000, messages),
-            ("tools", 20, many_tools),
-        ):
-            sizes = [usual, 10 * usual]
-            small, large = await measure(provider, sizes)
-            data[unit] = dict(zip(sizes, (small, large), strict=True))
-            rows = [(name, figure_text(small[name]), figure_text(large[name])) for name in small]
-            tables.append(table(["Median ms", *(f"{size:,} {unit}" for size in sizes)], rows))
-    return Report("\n\n".join(tables), data)
+        for name in [options.part] if options.part else PARTS:
+            title, unit, usual, at_size = PARTS[name]
+            sizes = [usual // 10, usual] if options.quick else [usual, 10 * usual]
+            data[name] = {size: await at_size(provider, size) for size in sizes}
+            small, large = data[name].values()
+            rows = [(each, figure_text(small[each]), figure_text(large[each])) for each in small]
+            tables.append(table([f"{title}, ms", *(f"{size:,} {unit}" for size in sizes)], rows))
+    return Report("\n\n".join([*tables, *[QUICK_TRIAL] * options.quick]), data)
