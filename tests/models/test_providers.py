@@ -1,6 +1,7 @@
 import json
 import socket
 import sys
+from dataclasses import replace
 
 import pytest
 from langchain_openai import ChatOpenAI
@@ -10,7 +11,7 @@ from sayso.domain.providers import PROVIDERS
 from sayso.models.loader import ModelLoader
 from sayso.models.model import Model
 from tests.support import shop
-from tests.support.checks import assert_usable
+from tests.support.checks import assert_usable, results
 from tests.support.scripts import call, calls, last_request, says, script
 
 
@@ -56,6 +57,29 @@ def test_calls_without_an_index_are_told_apart_by_their_ids(thread):
     ]
     events = thread.send(script(wire(*({"tool_calls": [each]} for each in made))))
     assert [each.args["amount"] for each in events.pending] == [1, 2]
+
+
+def test_ids_are_shortened_only_for_a_model_that_refuses_them(serve):
+    agent = Agent(tools=[shop.look], resilience={"fallbacks": ["openai:strict"]})
+    thread, ids = serve(agent, model="anthropic:mock").new_thread(), ["x" * 41, "x" * 42, "short"]
+    thread.send(script(calls(*(call("look") | {"id": each} for each in ids), think="Hm.")))
+    assert [each["tool_use_id"] for each in last_request()["messages"][-1]["content"]] == ids
+    sent = []
+    for _ in range(2):
+        assert thread.send(script(says("a", status=404, times=1))).text == "a"
+        sent.append(last_request()["messages"][1]["tool_calls"])
+    assert sent[0] == sent[1]
+    assert (sent[0][2]["id"], len({each["id"] for each in sent[0]})) == ("short", 3)
+    assert [each.tool_call_id for each in results(thread)] == ids
+
+
+def test_only_the_provider_says_how_many_tools_are_too_many(serve):
+    tools = [replace(shop.look, name=f"look_{n}") for n in range(129)]
+    failure = serve(Agent(tools=tools), model="openai:strict").new_thread().send("hi")[-1]
+    assert failure.code == "too_many_tools"
+    assert all(each in failure.message for each in ("129 tools", "128", "tool_search=True"))
+    agent = Agent(tools=tools, resilience={"fallbacks": ["openai:mock"]})
+    assert serve(agent, model="openai:strict").new_thread().send("hi").text == "ok"
 
 
 def test_usage_is_asked_for_and_is_null_when_never_reported(thread):

@@ -24,10 +24,16 @@ _LOOKS_SECRET = re.compile(
     r"\b(?:sk|xai|gsk)[-_][\w*-]{8,}|(?<=Bearer )\S+|(?<=://)[^/\s@]+(?=@)|(?<=key=)[^\s&'\"]+"
 )
 TOO_LONG = "context_too_long"
+TOO_MANY_TOOLS = "too_many_tools"
 
 _SAYS_TOO_LONG = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input) is too long|maximum prompt length"
     r"|input token count.*exceeds|request_too_large",
+    re.IGNORECASE,
+)
+_SAYS_TOO_MANY_TOOLS = re.compile(
+    r"\btools\W+(array too long|maximum number of items)|too many tools|maximum tools limit"
+    r"|number of tools exceeds|(at most|more than) \d+ (tools|function declarations)",
     re.IGNORECASE,
 )
 _STATES_WINDOW = re.compile(
@@ -72,22 +78,33 @@ def _status_of(error: Exception) -> int:
     return next((each for kind, each in _STATUS_OF_KIND.items() if isinstance(error, kind)), 0)
 
 
-def provider_failure(error: Exception, *, secrets: Iterable[str] = ()) -> RunFailed:
+def provider_failure(error: Exception, *, secrets: Iterable[str] = (), tools: int = 0) -> RunFailed:
     status = _status_of(error)
     code, advice = _BY_STATUS.get(status, ("provider_error", "The model call failed"))
-    is_too_long = isinstance(error, ContextOverflowError) or _SAYS_TOO_LONG.search(
-        str(error)[:2000]
-    )
+    said = str(error)[:2000]
+    is_too_long = isinstance(error, ContextOverflowError) or _SAYS_TOO_LONG.search(said)
     if is_too_long and code == "provider_error":
         code, advice = TOO_LONG, "The request is too long for the model"
+    elif code == "provider_error" and _SAYS_TOO_MANY_TOOLS.search(said):
+        code = TOO_MANY_TOOLS
+        advice = (
+            f"The provider does not take {tools} tools in one request. Give the agent fewer, "
+            "or set tool_search=True, which shows the model only those that it looks for"
+        )
     # A refusal often quotes part of the key.
     cause = f"HTTP {status}" if code == "provider_auth" else describe(error, secrets=secrets)
     return RunFailed(code, f"{advice} ({cause}).")
 
 
+def is_bad_request(error: Exception, failure: RunFailed) -> bool:
+    """The provider found fault with the request, and not with its size."""
+    return failure.code == "provider_error" and _status_of(error) in (400, 422)
+
+
 def is_providers(failure: RunFailed) -> bool:
     """As against a limit of ours, which another try or another model would meet too."""
-    return failure.code.startswith("provider_") or failure.code in (TOO_LONG, "model_not_found")
+    code = failure.code
+    return code.startswith("provider_") or code in (TOO_LONG, TOO_MANY_TOOLS, "model_not_found")
 
 
 def stated_window(refusal: RunFailed) -> int | None:

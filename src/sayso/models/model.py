@@ -16,8 +16,9 @@ from sayso.domain.errors import ConfigError, SaysoError
 from sayso.domain.events import DeltaType
 from sayso.domain.spending import ModelName
 from sayso.domain.text import JsonObject
+from sayso.models.call_ids import with_portable_ids
 from sayso.models.content import Sink, pieces_of
-from sayso.models.failures import TOO_LONG, broke_in_stream, provider_failure
+from sayso.models.failures import TOO_LONG, broke_in_stream, is_bad_request, provider_failure
 from sayso.models.schemas import acceptable
 from sayso.models.tuned import path_for_model
 
@@ -42,6 +43,7 @@ class Model:
             dict(bound.kwargs) if isinstance(self._runnable, RunnableBinding) else {}
         )
         self._tuned = path_for_model(chat, self._options)
+        self._refuses_odd_ids = False
 
     def preamble(self, stable: str, changing: str) -> list[SystemMessage]:
         """With a mark after the stable part, for the providers that cache only when told."""
@@ -71,16 +73,25 @@ class Model:
             has_spoken = True
             sink(kind, text)
 
+        sent = with_portable_ids(messages) if self._refuses_odd_ids else messages
         while True:
             chunks: list[AIMessage] = []
             try:
                 if self._tuned and not _is_observed(config):
-                    return await self._tuned.stream(self._chat, messages, self._options, speak)
-                return await self._through_langchain(messages, speak, config, chunks)
+                    reply = await self._tuned.stream(self._chat, sent, self._options, speak)
+                else:
+                    reply = await self._through_langchain(sent, speak, config, chunks)
+                self._refuses_odd_ids |= sent is not messages
+                return reply
             except SaysoError:
                 raise
             except Exception as error:
-                failure = provider_failure(error, secrets=self._secrets())
+                failure = provider_failure(error, secrets=self._secrets(), tools=len(self.tools))
+                # Only after a refusal: some endpoints keep a signature in their own long ids.
+                if is_bad_request(error, failure) and not has_spoken and sent is messages:
+                    sent = with_portable_ids(messages)
+                    if sent is not messages:
+                        continue
                 may_pass = (chunks or broke_in_stream(error)) and failure.code != TOO_LONG
                 if has_spoken or tries == retries or not may_pass:
                     raise failure from None

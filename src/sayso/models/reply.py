@@ -92,7 +92,7 @@ def read_reply(
     try:
         message = AIMessage(
             id=message_id,
-            content=map_strings(_content(raw, rewritten), clean_text),
+            content=map_strings(content_without_calls(raw, rewritten), clean_text),
             tool_calls=calls,
             additional_kwargs=map_strings(extras, clean_text),
             response_metadata=map_strings(metadata, clean_text),
@@ -147,7 +147,7 @@ def _arguments(call: _RawCall, max_depth: int, *, may_be_cut: bool) -> JsonObjec
     )
 
 
-def _content(raw: AIMessage, rewritten_ids: set[str | None]) -> str | list[Any]:
+def content_without_calls(raw: AIMessage, rewritten_ids: set[str | None]) -> str | list[Any]:
     """Blocks stay intact, but for those of rewritten calls: LangChain rebuilds these."""
     if isinstance(raw.content, str):
         return raw.content
