@@ -27,6 +27,7 @@ from sayso.agent.state import (
 )
 from sayso.agent.transcript import is_note, note
 from sayso.approvals.executor import account_for
+from sayso.domain.errors import SaysoError
 from sayso.models.content import text_of
 from sayso.models.reply import Reply
 from sayso.scope.results import announce_end, malformed
@@ -53,6 +54,8 @@ class Speak:
     async def __call__(self, state: ChatState, config: RunnableConfig) -> Command[Any]:
         scope = RunScope.of(config)
         scope.suspend_if_shutting_down()
+        if scope.held_failure and not self.is_inner:
+            raise scope.held_failure
         history = state["messages"]
         added: list[AnyMessage] = []
         if left_open := open_calls(history):
@@ -68,12 +71,18 @@ class Speak:
         elif not self.is_inner and scope.run.input and scope.run.input.command == COMPACT:
             await replying.compact_now()
         else:
-            reply = await replying.reply()
-            scope.done_reason = reply.ending
-            # Providers refuse a history with an empty reply in it.
-            if not reply.is_empty:
-                said, goto = await self._after(scope, situation, reply)
-                added += said
+            try:
+                reply = await replying.reply()
+                scope.done_reason = reply.ending
+                # Providers refuse a history with an empty reply in it.
+                if not reply.is_empty:
+                    said, goto = await self._after(scope, situation, reply)
+                    added += said
+            except SaysoError as failure:
+                if self.is_inner or replying.view.get("start") == view.get("start"):
+                    raise
+                # A step that raises stores nothing, and this one has paid for a summary.
+                scope.held_failure, goto = failure, AGENT
         changes = {} if replying.view is view else {VIEW: replying.view}
         return Command(update={"messages": added} | changes, goto=goto)
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from langchain_core.runnables import RunnableConfig
 
 from sayso.domain.approvals import Approval, Precedent, SendMode
-from sayso.domain.errors import ConfigError, Unavailable
+from sayso.domain.errors import ConfigError, SaysoError, Unavailable
 from sayso.domain.events import DoneReason
 from sayso.domain.spending import Charge
 from sayso.domain.threads import Run, Thread, Turn
@@ -66,6 +66,8 @@ class RunScope:
         """Stored together with the pause, so that nobody can decide before the graph waits."""
         self.proposed: list[Precedent] = []
         self._effects: set[asyncio.Task[Any]] = set()
+        self.held_failure: SaysoError | None = None
+        """Of a step that had something to store. The next step raises it."""
         self.model_calls = 0
         self.done_reason: DoneReason = "complete"
         self.stop_reason: StopReason | None = "cancelled" if run.cancel_requested else None
