@@ -5,6 +5,7 @@ import pytest
 
 from sayso import Agent, Compaction, Hooks, Section
 from sayso.domain.errors import ConfigError
+from sayso.store.checkpointer import Checkpointer
 from sayso.testing import call as scripted_call
 from sayso.testing import fail
 from tests.support import shop
@@ -68,6 +69,17 @@ def test_three_failed_summaries_stop_the_run(serve, scripted_model):
     assert thread.retry().text == "ok"
 
 
+@pytest.mark.parametrize("go_on", [lambda thread: thread.retry(), lambda thread: thread.send("z")])
+def test_a_summary_outlasts_the_failure_of_the_next_call(serve, scripted_model, go_on):
+    writer, model = scripted_model("Notes."), scripted_model("a", fail(OSError("down")), "b")
+    agent = Agent(model=model, compaction=Compaction(window=2000, model=writer))
+    thread = serve(agent).new_thread()
+    thread.send("x" * 3000)
+    assert thread.send("y" * 3000)[-1].code == "provider_error"
+    assert go_on(thread).text == "b"
+    assert (len(writer.requests), "Notes." in model.requests[-1][0].text) == (1, True)
+
+
 def test_without_compaction_the_refusal_is_the_error(serve):
     thread = serve(small(1000, compaction=False)).new_thread()
     assert thread.send("x" * 5000)[-1].code == "context_too_long"
@@ -85,6 +97,19 @@ def test_compact_summarises_now_and_context_shows_it(client, thread):
     fork = client.request("POST", f"{thread.path}/fork").json()
     shown = client.request("GET", f"/threads/{fork['thread_id']}/request").json()
     assert "the summary" in shown["messages"][1]["content"]
+
+
+def test_context_reads_the_conversation_once(thread, monkeypatch):
+    thread.send("Hello.")
+    reads, read = [], Checkpointer.aget_tuple
+
+    def counted(self, config):
+        reads.append(config["configurable"]["thread_id"])
+        return read(self, config)
+
+    monkeypatch.setattr(Checkpointer, "aget_tuple", counted)
+    assert "| Messages | 2 |" in thread.send("/context").text
+    assert reads.count(thread.thread_id) == 1
 
 
 def test_no_rule_repeats_an_effect_that_a_summary_hides(serve, scripted_model):

@@ -6,6 +6,8 @@ import pytest
 
 from sayso import Agent
 from sayso.domain import events
+from sayso.domain.errors import TooLarge
+from sayso.domain.text import require_few_values
 from tests.support import shop
 from tests.support.checks import refused, start
 from tests.support.scripts import call, calls, says, script
@@ -94,7 +96,8 @@ def test_errors_are_problems(client, method, path, status, code):
         ('{"content": "hi", "context": {"\\ud800": 1}}', 422, "invalid_text"),
         (b'{"content": "\xff"}', 422, "invalid_json"),
         ('{"content": "hi", "context": {"a": ' + "[" * 63 + "]" * 63 + "}}", 422, "json_too_deep"),
-        ("[" * 1_000_000, 422, "json_too_deep"),
+        ("[" * 90_000, 422, "json_too_deep"),
+        ("[" + "{}," * 100_000 + "{}]", 413, "too_many_values"),
         (json.dumps({"content": "x" * 400_001}), 413, "message_too_long"),
         (json.dumps({"context": {"a": "x" * 400_000}, "content": "hi"}), 413, "message_too_long"),
         ("x" * (10 * 2**20 + 1), 413, "body_too_large"),
@@ -111,6 +114,15 @@ def test_a_bad_message_is_refused_before_anything_is_stored(client, thread, body
 def test_input_at_the_limits_is_accepted(thread):
     deep = json.loads('{"a": ' + "[" * 62 + "]" * 62 + "}")
     assert thread.send("é" * 400_000, context=deep).types[-1] == "done"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_values_are_counted_exactly_and_never_inside_strings(encoding):
+    seven = {'",[': ["\\", '\\",{', "\u2200,,", [], {}]}
+    text = json.dumps(seven, ensure_ascii=False).encode(encoding)
+    require_few_values(text, 7)
+    with pytest.raises(TooLarge, match="SAYSO_MAX_JSON_VALUES"):
+        require_few_values(text, 6)
 
 
 def test_a_body_may_have_a_bom_and_any_content_type(client, thread):

@@ -20,7 +20,7 @@ from sayso.domain.errors import (
     TooLarge,
     Unavailable,
 )
-from sayso.domain.text import parse_json
+from sayso.domain.text import parse_json, require_few_values
 from sayso.domain.users import User
 from sayso.runs.service import Service
 
@@ -71,6 +71,7 @@ class Caller(Request):
             raise InvalidInput("invalid_text", "The address holds a NUL. Remove it.")
         self._content = await self._read_at_most(self.service.settings.max_body_bytes)
         if self._content:
+            require_few_values(self._content, self.service.settings.max_json_values)
             self._parsed = parse_json(self._content, max_depth=self.service.settings.max_json_depth)
 
     def identify(self, user: User) -> None:

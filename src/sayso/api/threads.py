@@ -206,4 +206,4 @@ async def prune_thread(caller: Caller, thread_id: str) -> None:
 @router.get("/{thread_id}/request", responses=documented(404, 409), openapi_extra=needs("owner"))
 async def get_model_request(caller: Caller, thread_id: str) -> ModelRequest:
     """The prompt, history and tools behind the latest reply, composed again. For admins."""
-    return await caller.service.threads.model_request(caller.sender, thread_id)
+    return await caller.service.states.model_request(caller.sender, thread_id)

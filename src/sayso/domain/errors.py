@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # `sayso --help` needs the errors, and not pydantic
     from pydantic import ValidationError
 
+_MOST_FAULTS_READ = 10_000
+"""pydantic gives them only all at once, at about a kilobyte each."""
+
 
 class SaysoError(Exception):
     """`code` is stable, `detail` names the fix, and `facts` are extra fields for programs."""
@@ -88,4 +91,6 @@ def describe_faults(faults: Iterable[tuple[Iterable[object], str]]) -> str:
 
 def describe_validation(error: "ValidationError") -> str:
     """Leaves out the offending values, which may be secrets."""
+    if (count := error.error_count()) > _MOST_FAULTS_READ:
+        return f"{count} values do not fit the schema. Try a few of them, to be told why"
     return describe_faults((fault["loc"], fault["msg"]) for fault in error.errors())

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from pydantic_core import to_json
 
-from sayso.domain.errors import InvalidInput
+from sayso.domain.errors import InvalidInput, TooLarge
 
 JsonObject = dict[str, Any]
 
@@ -64,6 +64,24 @@ def parse_json(source: str | bytes, *, max_depth: int, repair_text: bool = False
     if repair_text:
         return map_strings(value, clean_text)
     raise InvalidInput("invalid_text", "A string holds a NUL or a lone surrogate. Remove it.")
+
+
+def require_few_values(source: str | bytes, limit: int) -> None:
+    """Before JSON is parsed: `{}` takes 3 bytes to send, and about 80 to hold."""
+    if len(source) <= limit:
+        return
+    if isinstance(source, bytes):
+        source = source.decode(json.detect_encoding(source), "replace")
+    if sum(map(source.count, ",[{")) < limit:
+        return
+    # A value has at most four quotes, with its key, so what is left unsplit is past the limit.
+    pieces = source.replace("\\\\", "").replace('\\"', "").split('"', 4 * limit)
+    bare = '"'.join(pieces[::2])
+    if sum(map(bare.count, ",[{")) - bare.count("[]") - bare.count("{}") >= limit:
+        raise TooLarge(
+            "too_many_values",
+            f"JSON may hold {limit} values in all. Send fewer, or raise SAYSO_MAX_JSON_VALUES.",
+        )
 
 
 def _object_without_repeats(pairs: list[tuple[str, Any]]) -> JsonObject:

@@ -69,7 +69,7 @@ def _read(source: Source, bindings: Bindings, settings: Settings, report: Report
         report.add("invalid_text", "The text holds a NUL or a lone surrogate. Save it as UTF-8.")
         report.raise_errors()
     if looks_like_json(text):
-        raw = read_json(text, report, max_depth=settings.max_json_depth)
+        raw = read_json(text, report, settings)
         report.raise_errors()
         if source.folder:
             inline_code_files(raw, source.folder, report)

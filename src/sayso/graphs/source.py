@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from sayso.graphs.notation.arrow_binding import state_class_of
 from sayso.graphs.notation.arrows import read_arrows
 from sayso.graphs.notation.json_text import looks_like_json, read_json
 from sayso.modules import import_file
+from sayso.settings import Settings
 from sayso.tools.decorator import tool
 from sayso.tools.tool import Tool
 
@@ -64,7 +66,7 @@ def portable(path: Path, *, name: str | None, mock: bool) -> Source:
     source = _bare(path, name, mock)
     if looks_like_json(text := str(source.content)):
         report = Report()
-        raw = read_json(text, report, max_depth=128)
+        raw = _read_own_json(text, report)
         inline_code_files(raw, path.resolve().parent, report)
         report.raise_errors()
         if isinstance(raw, dict):
@@ -142,6 +144,11 @@ def _bare(path: Path, name: str | None, mock: bool) -> Source:
     return Source(content=text, name=name, fallback_name=stem, mock=mock, folder=path.parent)
 
 
+def _read_own_json(text: str, report: Report) -> Any:
+    """The limits of the server that compiles it are not known yet."""
+    return read_json(text, report, Settings(max_json_depth=128, max_json_values=sys.maxsize))
+
+
 def _names_in(text: str, graph_name: str) -> set[str]:
     """Faults are for the compiler to report."""
     if not looks_like_json(text):
@@ -149,7 +156,7 @@ def _names_in(text: str, graph_name: str) -> set[str]:
         state_class = [state_class_of(sketch, graph_name)] if sketch.state is None else []
         return {*sketch.nodes, *sketch.conditions, *state_class}
     names: set[str] = set()
-    waiting: list[Any] = [read_json(text, Report(), max_depth=128)]
+    waiting: list[Any] = [_read_own_json(text, Report())]
     while waiting:
         if isinstance(value := waiting.pop(), list):
             waiting += cast("list[Any]", value)

@@ -114,6 +114,6 @@ def _patched(start: JsonObject | str, patch: list[JsonObject], settings: Setting
         raise InvalidInput("invalid_patch", "Arrows cannot be patched. Give the whole `source`.")
     report = Report()
     is_text = isinstance(start, str)
-    parsed = read_json(start, report, max_depth=settings.max_json_depth) if is_text else start
+    parsed = read_json(start, report, settings) if is_text else start
     report.raise_errors()
     return apply_patch(parsed, patch, max_bytes=settings.max_body_bytes)

@@ -12,7 +12,7 @@ from sayso.domain.approvals import Approval
 from sayso.domain.errors import SaysoError
 from sayso.domain.front_end import FrontEndResult
 from sayso.domain.text import JsonObject
-from sayso.domain.threads import NewMessage, RunOptions
+from sayso.domain.threads import NewMessage, RunOptions, Thread
 from sayso.domain.usage import Usage
 from sayso.domain.users import User
 from sayso.protocols.agui import interrupts
@@ -61,8 +61,12 @@ class Exchange:
 
     async def begin(self) -> Stream:
         """Whatever is refused is refused here, before a stream opens or anything is decided."""
+        threads, thread_id = self.service.threads, self.body.thread_id
+        async with threads.for_request(self.user, thread_id, agent=self.agent.name) as opened:
+            return await self._begin_on(*opened)
+
+    async def _begin_on(self, thread: Thread, is_new: bool) -> Stream:
         service, user, body, agent = self.service, self.user, self.body, self.agent
-        thread, is_new = await service.threads.ensure(user, body.thread_id, agent=agent.name)
         values = {} if is_new else await self._read_thread()
         reading = Reading(body, agent, self.warnings)
         if body.model_extra:

@@ -4,10 +4,11 @@ from collections.abc import AsyncIterator
 
 from ag_ui.core import RunAgentInput
 from fastapi import APIRouter, Response
+from pydantic import ValidationError
 
 from sayso.api.guarded import Caller
 from sayso.api.streaming import event_stream
-from sayso.domain.errors import SaysoError
+from sayso.domain.errors import InvalidInput, SaysoError, describe_validation
 from sayso.protocols.agui.conversation import ClientsCopy, result_message
 from sayso.protocols.agui.exchange import Exchange
 from sayso.protocols.agui.translator import Translator
@@ -19,7 +20,11 @@ router = APIRouter()
 
 
 @router.post("/{name}")
-async def run(caller: Caller, name: str, body: RunAgentInput) -> Response:
+async def run(caller: Caller, name: str) -> Response:
+    try:  # FastAPI would spell out every fault, and a long list of messages may have many
+        body = RunAgentInput.model_validate(await caller.json())
+    except ValidationError as error:
+        raise InvalidInput("invalid_request", f"{describe_validation(error)}.") from None
     agent = await caller.service.roster.latest(name)
     exchange = Exchange(service=caller.service, user=caller.sender, agent=agent, body=body)
     return event_stream(caller, _frames(exchange, await exchange.begin()))

@@ -41,14 +41,21 @@ async def start(
     service, user, agent = caller.service, caller.sender, prepared.assistant.graph_id
     if request.config.configurable.get("thread_id", thread_id) != thread_id:
         raise InvalidInput("invalid_request", "Name the thread in the address, not in `config`.")
-    if thread_id is None or request.if_not_exists == "create":
-        if thread_id is None:
-            request.require_stateless()
-        is_kept = thread_id is not None or request.on_completion == "keep"
-        thread, _ = await service.threads.ensure(
-            user, thread_id, agent=agent, expires_at=None if is_kept else now()
-        )
-        thread_id = thread.thread_id
+    if thread_id is None:
+        request.require_stateless()
+    elif request.if_not_exists != "create":
+        return await _start_on(caller, thread_id, request, prepared)
+    is_kept = thread_id is not None or request.on_completion == "keep"
+    async with service.threads.for_request(
+        user, thread_id, agent=agent, expires_at=None if is_kept else now()
+    ) as (thread, _):
+        return await _start_on(caller, thread.thread_id, request, prepared)
+
+
+async def _start_on(
+    caller: Caller, thread_id: str, request: RunRequest, prepared: Prepared
+) -> Stream:
+    service, user, agent = caller.service, caller.sender, prepared.assistant.graph_id
     standing = await service.states.standing(user, thread_id)
     if request.command and request.input:
         raise InvalidInput("invalid_request", "Send `input` or `command`, not both.")

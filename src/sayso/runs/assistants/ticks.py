@@ -80,6 +80,7 @@ class Ticks:
         prepared.assistant.require_fit_for_a_cron_of(cron.user)
         # Never made a second time: once it has expired, its key is gone too.
         if thread_id not in (cron.thread_id, cron.last_thread_id):
+            await self._orders.check(prepared)  # or each refused tick would leave a thread
             await Threads(self._core).ensure(
                 cron.user,
                 thread_id,

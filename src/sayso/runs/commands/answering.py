@@ -22,7 +22,7 @@ from sayso.domain.users import User
 from sayso.runs.access import thread_busy, thread_for
 from sayso.runs.commands.built_in import commands_of
 from sayso.runs.core import Core
-from sayso.runs.serving.inspection import situation_in
+from sayso.runs.serving.inspection import read_situation
 from sayso.runs.serving.served import ServedAgent
 from sayso.runs.stream import Stream
 from sayso.store import event_log, ledger
@@ -63,8 +63,7 @@ class Commands:
         core = self._core
         if thread.status == "running":
             raise thread_busy()
-        messages, _ = await agent.read_state(thread.thread_id)
-        text = str(await consult(answer, situation_in(thread, agent, user, messages), words) or "")
+        text = str(await consult(answer, await read_situation(thread, agent, user), words) or "")
         reply = Message(message_id=new_id(), role="system", content=clean_text(text))
 
         def log(tx: Transaction) -> Stream:

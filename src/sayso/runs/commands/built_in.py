@@ -10,7 +10,7 @@ from sayso.agent.speak import COMPACT, Speak
 from sayso.domain.text import markdown_table
 from sayso.runs.access import thread_for
 from sayso.runs.core import Core
-from sayso.runs.serving.inspection import inspect
+from sayso.runs.serving.inspection import StoredSituation, request_in
 from sayso.runs.serving.served import ServedAgent
 from sayso.store import ledger
 
@@ -34,7 +34,7 @@ def commands_of(core: Core, agent: ServedAgent | None) -> list[SlashCommand]:
         commands += [
             SlashCommand(
                 "context",
-                partial(_context, core, agent, agent.speak),
+                partial(_context, core, agent.speak),
                 description="Show how full the model's window is",
             ),
             SlashCommand(COMPACT, None, description="Summarise the conversation for the model now"),
@@ -47,10 +47,9 @@ async def _help(core: Core, agent: ServedAgent | None, situation: Situation, wor
     return markdown_table(("Command", "Meaning"), rows)
 
 
-async def _context(
-    core: Core, agent: ServedAgent, speak: Speak, situation: Situation, words: str
-) -> str:
-    request, view = await inspect(agent, speak, situation)
+async def _context(core: Core, speak: Speak, situation: Situation, words: str) -> str:
+    assert isinstance(situation, StoredSituation)
+    request, view = await request_in(situation, speak), situation.view
     used = tokens_used(situation.messages, view, request.overhead)
     window = window_for(speak, request.model, core.settings.context_window)
     facts = [

@@ -1,9 +1,6 @@
 """What an agent's model would be sent, as of a thread's latest checkpoint."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
-from langchain_core.messages import AnyMessage
+from dataclasses import dataclass, field
 
 from sayso.agent.composer import Request
 from sayso.agent.situation import Situation
@@ -17,21 +14,27 @@ from sayso.domain.users import User
 from sayso.runs.serving.served import ServedAgent
 
 
-class Inspection(NamedTuple):
-    request: Request
-    view: View
+@dataclass(frozen=True, kw_only=True)
+class StoredSituation(Situation):
+    view: View = field(repr=False)
 
 
-def situation_in(
-    thread: Thread, agent: ServedAgent, user: User, messages: Sequence[AnyMessage]
-) -> Situation:
-    context = thread.turn.context if thread.turn else with_defaults({}, agent.context)
-    return Situation(
-        agent=agent.name, thread_id=thread.thread_id, user=user, context=context, messages=messages
+async def read_situation(thread: Thread, agent: ServedAgent, user: User) -> StoredSituation:
+    if agent.speak:
+        channels = await read_channels(agent.checkpointer, thread.thread_id)
+        messages, view = channels.get("messages", []), channels.get(VIEW, View())
+    else:
+        messages, view = (await agent.read_state(thread.thread_id))[0], View()
+    return StoredSituation(
+        agent=agent.name,
+        thread_id=thread.thread_id,
+        user=user,
+        context=thread.turn.context if thread.turn else with_defaults({}, agent.context),
+        messages=messages,
+        view=view,
     )
 
 
-async def inspect(agent: ServedAgent, speak: Speak, situation: Situation) -> Inspection:
-    view: View = (await read_channels(agent.checkpointer, situation.thread_id)).get(VIEW, {})
+async def request_in(situation: StoredSituation, speak: Speak) -> Request:
     prompt = await speak.composer.prompt(situation)
-    return Inspection(Request(speak.composer.model(situation, view), prompt), view)
+    return Request(speak.composer.model(situation, situation.view), prompt)

@@ -50,21 +50,22 @@ class Errands:
         idempotency_key: str | None = None,
     ) -> Errand:
         """A repeated key leads to the same errand, also where its thread was left to us."""
-        await self._check(agent_name, message)  # first, so that a refusal leaves no empty thread
+        await self._check(agent_name, message)
         key = _derived_id(user.id, agent_name, idempotency_key) if idempotency_key else new_id()
-        thread, _ = await Threads(self._core).ensure(user, thread_id or key, agent=agent_name)
-        if not thread_id and thread.owner != user.id:  # an admin would be let in
-            raise thread_not_found()
-        errand_id = errand_id_of(thread.thread_id, key[-KEY_CHARS:])
-        with suppress(Gone):  # the events of a repeated one, which its result outlasts
-            await Turns(self._core).send(
-                user,
-                thread.thread_id,
-                message,
-                idempotency_key=idempotency_key and key,
-                agent_name=agent_name,
-                options=RunOptions(errand_id=errand_id),
-            )
+        opening = Threads(self._core).for_request(user, thread_id or key, agent=agent_name)
+        async with opening as (thread, _):
+            if not thread_id and thread.owner != user.id:  # an admin would be let in
+                raise thread_not_found()
+            errand_id = errand_id_of(thread.thread_id, key[-KEY_CHARS:])
+            with suppress(Gone):  # the events of a repeated one, which its result outlasts
+                await Turns(self._core).send(
+                    user,
+                    thread.thread_id,
+                    message,
+                    idempotency_key=idempotency_key and key,
+                    agent_name=agent_name,
+                    options=RunOptions(errand_id=errand_id),
+                )
         return await self.get(user, errand_id)
 
     async def get(self, user: User, errand_id: str) -> Errand:

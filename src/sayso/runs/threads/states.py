@@ -1,20 +1,23 @@
 """A thread's state at any of its checkpoints, as its graph sees it."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any, NamedTuple
 
 from langgraph.types import StateSnapshot
 
-from sayso.agent.transcript import read_channels
+from sayso.agent.transcript import read_channels, transcript_entry
 from sayso.domain.approvals import Approval
-from sayso.domain.errors import InvalidInput
+from sayso.domain.errors import Conflict, InvalidInput
+from sayso.domain.service import ModelRequest
 from sayso.domain.text import JsonObject
 from sayso.domain.threads import Run, Thread
 from sayso.domain.users import User
 from sayso.graphs.nodes.state import fields_of
 from sayso.runs.access import owner_filter, thread_for
 from sayso.runs.core import Core
+from sayso.runs.serving.inspection import read_situation, request_in
 from sayso.runs.serving.served import ServedAgent
 from sayso.runs.threads.history import History, checkpoint_not_found
 from sayso.store import ledger, runs, thread_search
@@ -46,6 +49,27 @@ class States:
     async def standing(self, user: User, thread_id: str) -> Standing:
         return await self._database.read(
             lambda tx: standing_of(tx, thread_for(tx, user, thread_id))
+        )
+
+    async def model_request(self, user: User, thread_id: str) -> ModelRequest:
+        """What led to the latest reply, composed again."""
+        core, (thread, _) = self._core, await self.standing(user, thread_id)
+        user.require_admin("read a model request, which holds the prompt")
+        version = await self._database.read(
+            lambda tx: core.roster.version_for_new_turn(tx, thread.agent)
+        )
+        agent = (await core.roster.load(thread.agent, version)).working_on(thread)
+        if agent.speak is None:
+            raise Conflict(
+                "not_an_agent", f"{agent.name} is a graph, whose nodes make their own requests."
+            )
+        situation = await read_situation(thread, agent, user)
+        if situation.messages and situation.messages[-1].type == "ai":
+            situation = replace(situation, messages=situation.messages[:-1])
+        request = await request_in(situation, agent.speak)
+        entries = list(map(transcript_entry, request.messages(situation.messages, situation.view)))
+        return ModelRequest(
+            model=str(request.model.name), messages=entries, tools=list(request.model.tools)
         )
 
     async def search(

@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 
 from langchain_core.messages import AnyMessage
@@ -11,10 +12,9 @@ from pydantic_core import to_json
 from sayso.agent.transcript import transcript_entry
 from sayso.approvals.decisions import cancel_unstarted, give_up_on_running, require_none_unknown
 from sayso.domain.approvals import Approval
-from sayso.domain.errors import Conflict, InvalidInput, TooLarge
+from sayso.domain.errors import Conflict, InvalidInput, SaysoError, TooLarge, Unavailable
 from sayso.domain.events import Frame
 from sayso.domain.records import Page, new_id
-from sayso.domain.service import ModelRequest
 from sayso.domain.text import JsonObject
 from sayso.domain.threads import (
     Message,
@@ -30,7 +30,6 @@ from sayso.domain.threads import (
 from sayso.domain.users import User
 from sayso.runs.access import agent_for, owner_filter, require_no_task, thread_for
 from sayso.runs.core import Core
-from sayso.runs.serving.inspection import inspect, situation_in
 from sayso.runs.serving.served import read_stored_state
 from sayso.runs.stream import Stream
 from sayso.store import audit, event_log, ledger, results, runs, spending, threads
@@ -99,6 +98,26 @@ class Threads:
             return thread, True
 
         return (thread_id and await self._database.read(find)) or await self._database.write(add)
+
+    @asynccontextmanager
+    async def for_request(
+        self, user: User, thread_id: str | None, *, agent: str, expires_at: datetime | None = None
+    ) -> AsyncGenerator[tuple[Thread, bool]]:
+        """As `ensure`, but a thread that was made for a request goes if that is refused."""
+        thread, is_new = await self.ensure(user, thread_id, agent=agent, expires_at=expires_at)
+
+        def remove_if_unused(tx: Transaction) -> None:
+            found = threads.get(tx, thread.thread_id, lock=True)
+            if found and found.updated_at == thread.updated_at and not found.run_count:
+                threads.remove(tx, thread.thread_id)
+
+        try:
+            yield thread, is_new
+        except SaysoError:
+            if is_new:
+                with suppress(Unavailable):  # the refusal says more
+                    await self._database.write(remove_if_unused)
+            raise
 
     async def expire(self, user: User, thread_id: str, *, at: datetime | None) -> None:
         def apply(tx: Transaction) -> None:
@@ -175,29 +194,6 @@ class Threads:
         end = start + limit
         items = [transcript_entry(message) for message in messages[start:end]]
         return Page(items=items, next=str(end) if end < len(messages) else None)
-
-    async def model_request(self, user: User, thread_id: str) -> ModelRequest:
-        """What led to the latest reply, composed again."""
-        core, thread = self._core, await self.get(user, thread_id)
-        user.require_admin("read a model request, which holds the prompt")
-        version = await self._database.read(
-            lambda tx: core.roster.version_for_new_turn(tx, thread.agent)
-        )
-        agent = (await core.roster.load(thread.agent, version)).working_on(thread)
-        if agent.speak is None:
-            raise Conflict(
-                "not_an_agent", f"{agent.name} is a graph, whose nodes make their own requests."
-            )
-        history = list((await agent.read_state(thread_id))[0])
-        if history and history[-1].type == "ai":
-            history.pop()
-        request, view = await inspect(
-            agent, agent.speak, situation_in(thread, agent, user, history)
-        )
-        entries = [transcript_entry(message) for message in request.messages(history, view)]
-        return ModelRequest(
-            model=str(request.model.name), messages=entries, tools=list(request.model.tools)
-        )
 
     async def events(self, user: User, thread_id: str, *, after: int) -> Stream:
         def read(tx: Transaction) -> tuple[Thread, list[Frame]]:
