@@ -17,6 +17,7 @@ from sayso.testing import ScriptedModel
 from tests.support.commands import sayso
 
 ROOT = Path(__file__).parent.parent
+SOURCE = ROOT / "src/sayso"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -63,6 +64,24 @@ def test_every_route_is_listed(client):
     served = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
     text = "".join(page.read_text() for page in PAGES)
     assert set(re.findall(r"^\| `([A-Z]+ /\S+)` \|", text, re.MULTILINE)) == served
+
+
+def codes_in(source):
+    """Of errors that are raised with their code written out, and of AG-UI's warnings."""
+    kinds = set(re.findall(r"class (\w+)\(SaysoError", (SOURCE / "domain/errors.py").read_text()))
+    makers = "|".join(kinds - {"ConfigError"} | {"_refusal", r"warnings\.add"})
+    return re.findall(rf'\b(?:{makers})\(\s*"(\w+)"', source)
+
+
+def test_every_code_that_a_client_can_get_is_listed():
+    folders = ["api", "protocols", "runs", "approvals", "agent", "scope", "store/memory"]
+    files = [path for each in folders for path in (SOURCE / each).rglob("*.py")]
+    files += [SOURCE / f"{each}.py" for each in ("domain/assistants", "domain/text")]
+    files += [SOURCE / "graphs/nodes/workflow.py"]
+    raised = set(codes_in("".join(path.read_text() for path in files)))
+    text = "".join(page.read_text() for page in PAGES)
+    assert {"thread_exists", "not_pending", "errand_not_found"} <= raised
+    assert {code for code in raised if f"`{code}`" not in text} == set()
 
 
 def test_every_page_is_in_the_readme():

@@ -10,13 +10,15 @@ from importlib import import_module
 
 import pytest
 
-from sayso.testing import Conversation
+from sayso.testing import Conversation, serving
 from tests.protocols.drivers import langgraph
+from tests.support import shop
 from tests.support.scripts import call, calls, says, script
 from tests.support.shop import paid
-from tests.support.team import Member
+from tests.support.team import JWT_SECRET, Member
 
 DECIDING = ["native", "langgraph", "agui"]
+ALL = [*DECIDING, "a2a", "mcp"]
 PAY_TWICE = script(calls(call("pay", amount=5)), calls(call("pay", amount=6)), says("Done."))
 
 
@@ -35,10 +37,14 @@ class Scene:
         self.caller = driver_of(protocol, owner)
         self.person = self.caller if protocol in DECIDING else driver_of("langgraph", owner)
 
-    def start(self, text):
+    def open(self, text):
         self.caller.start(text)
         self.thread_id = self.person.thread_id = self.caller.thread_id
         self.thread = Conversation(self.owner, self.thread_id)
+
+    def start(self, text):
+        """For a message that leads to a pause."""
+        self.open(text)
         if isinstance(self.person, langgraph.Driver):
             [self.person.handle] = self.person.sdk.threads.get_state(self.thread_id)["interrupts"]
 
@@ -112,9 +118,19 @@ def lost(scene):
     return [5], ["unknown"]
 
 
-@pytest.mark.parametrize("protocol", [*DECIDING, "a2a", "mcp"])
+def planned(scene):
+    scene.start(PAY_TWICE)
+    scene.owner.request("PATCH", scene.thread.path, json={"mode": "plan"})
+    assert not scene.person.decide("approve")
+    assert scene.person.decide("reject")
+    assert "plan mode" in scene.told  # of the second call, about which nobody is asked
+    return [], ["rejected", "rejected"]
+
+
+@pytest.mark.parametrize("protocol", ALL)
 @pytest.mark.parametrize(
-    "scenario", [approved, edited, rejected, decided_again, decided_at_once, told_yes, lost]
+    "scenario",
+    [approved, edited, rejected, decided_again, decided_at_once, told_yes, lost, planned],
 )
 def test_the_gate_holds(owner, protocol, scenario):
     scene = Scene(protocol, owner)
@@ -140,3 +156,43 @@ def test_an_approver_decides_in_the_inbox_what_any_protocol_raised(admin, owner,
     else:
         assert "Done." in scene.caller.outcome()
     assert (paid(scene), scene.statuses) == ([5], ["succeeded"])
+
+
+@pytest.fixture(scope="module")
+def rehearsal(environment):
+    """A server in `dry_run`, on which `pay` needs two people and `set_limit` expires at once."""
+    policies = {"pay": {"quorum": 2}, "set_limit": {"expires": "0.000001s"}}
+    settings = {"model": "openai:mock", "jwt_secret": JWT_SECRET, "policies": policies}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sayso.runs.housekeeping.LOOK_SECONDS", 0.05)
+        with serving(shop.agent, **settings) as client:
+            yield client
+
+
+@pytest.mark.parametrize("protocol", ALL)
+def test_a_quorum_takes_two_people_and_a_dry_run_performs_nothing(rehearsal, protocol):
+    scene = Scene(protocol, Member(rehearsal, uuid.uuid4().hex))
+    scene.start(script(calls(call("pay", amount=5))))
+    assert scene.person.decide("approve")
+    scene.person.decide("approve")
+    [approval] = scene.thread.state().pending
+    assert (len(approval.votes), approval.send_mode) == (1, "dry_run")
+    Member(rehearsal, "approver", "approver").vote(approval)
+    scene.thread.events()
+    assert (paid(scene), scene.statuses) == ([], ["dry_run"])
+
+
+@pytest.mark.parametrize("protocol", ALL)
+def test_an_approval_expires_and_the_turn_goes_on(rehearsal, protocol):
+    scene = Scene(protocol, Member(rehearsal, uuid.uuid4().hex))
+    scene.open(script(calls(call("set_limit")), says("Too late.")))
+    path, since_the_start = "/approvals/events?status=expired", {"Last-Event-ID": "0"}
+    with scene.owner.stream("GET", path, headers=since_the_start) as feed:
+        next(feed)
+    scene.thread.events()
+    if protocol in DECIDING:
+        assert scene.person.handle
+        assert not scene.person.decide("approve")
+    else:
+        assert "Too late." in scene.caller.outcome()
+    assert (scene.statuses, "nobody decided in time" in scene.told) == (["expired"], True)
