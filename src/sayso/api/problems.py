@@ -48,21 +48,27 @@ class SaysoProblem(Record):
     """The cause and the fix, for people."""
 
 
+def as_told(error: Exception) -> errors.SaysoError:
+    """One that is not ours is logged, and its text, which may hold anything, is withheld."""
+    if isinstance(error, errors.SaysoError):
+        return error
+    get_logger().error("request_crashed", exc_info=error)
+    return errors.SaysoError("internal_error", "The request met a fault. The log has it.")
+
+
 def problem_response(error: Exception) -> Response:
     headers: dict[str, str] = {}
     facts: dict[str, Any] = {}
-    if isinstance(error, errors.SaysoError):
-        status = next((n for kind, n in _STATUS_OF_KIND.items() if isinstance(error, kind)), 500)
-        code, detail, facts = error.code, error.detail, error.facts
-    elif isinstance(error, RequestValidationError):
+    if isinstance(error, RequestValidationError):
         faults = errors.describe_faults((fault["loc"], fault["msg"]) for fault in error.errors())
         status, code, detail = 422, "invalid_request", f"{faults}."
     elif isinstance(error, HTTPException):
         status, headers = error.status_code, dict(error.headers or {})
         code, detail = HTTPStatus(status).name.lower(), f"{error.detail}. See /docs for the routes."
     else:
-        get_logger().error("request_crashed", exc_info=error)
-        status, code, detail = 500, "internal_error", "The request met a fault. The log has it."
+        error = as_told(error)
+        status = next((n for kind, n in _STATUS_OF_KIND.items() if isinstance(error, kind)), 500)
+        code, detail, facts = error.code, error.detail, error.facts
     problem = SaysoProblem(
         title=HTTPStatus(status).phrase,
         status=status,

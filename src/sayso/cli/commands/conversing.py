@@ -59,7 +59,7 @@ def chat(
     options = Options(
         is_chat=True,
         message=message,
-        agent=name or (agent if server else None),
+        agent=_agent_name(name, agent, server),
         continues=continues,
         resume=resume,
         mode=mode,
@@ -109,7 +109,7 @@ def run(
     options = Options(
         message=message,
         values=values,
-        agent=name or (agent if server else None),
+        agent=_agent_name(name, agent, server),
         continues=continues,
         resume=resume,
         mode=mode,
@@ -139,9 +139,14 @@ def verify(
     from sayso.cli.terminal.verifying import verify_agent
 
     options = Options(
-        message=message, values=values, agent=name or (agent if server else None), context=context
+        message=message, values=values, agent=_agent_name(name, agent, server), context=context
     )
     verify_agent(_target(agent, demo, server, model), options, allows_effects=allow_effects)
+
+
+def _agent_name(name: str | None, agent: str | None, server: str | None) -> str | None:
+    """With a server, `-a` is a name. Without, it is a spec."""
+    return name or (agent if server else None)
 
 
 def _target(

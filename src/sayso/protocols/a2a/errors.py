@@ -3,9 +3,9 @@
 from a2a.utils import errors as a2a
 from a2a.utils.error_handlers import build_error_details
 
+from sayso.api.problems import as_told
 from sayso.domain import errors
 from sayso.domain.text import JsonObject
-from sayso.logs import get_logger
 
 _BY_CODE: dict[str, type[a2a.A2AError]] = {
     "errand_not_found": a2a.TaskNotFoundError,
@@ -39,9 +39,7 @@ def error_of(error: Exception) -> JsonObject:
 def _translated(error: Exception) -> a2a.A2AError:
     if isinstance(error, a2a.A2AError):
         return error
-    if not isinstance(error, errors.SaysoError):
-        get_logger().error("request_crashed", exc_info=error)
-        return a2a.InternalError("The request met a fault. The log has it.")
+    error = as_told(error)
     kinds = (theirs for ours, theirs in _BY_KIND.items() if isinstance(error, ours))
     kind = _BY_CODE.get(error.code) or next(kinds, a2a.InternalError)
     return kind(_IN_ITS_WORDS.get(error.code, error.detail), {"code": error.code})

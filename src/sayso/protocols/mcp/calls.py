@@ -8,12 +8,12 @@ from mcp import types
 from pydantic import ValidationError
 
 from sayso.api.guarded import Caller
+from sayso.api.problems import as_told
 from sayso.domain.errands import Errand
-from sayso.domain.errors import SaysoError, Unavailable, describe_validation
+from sayso.domain.errors import Unavailable, describe_validation
 from sayso.domain.events import Frame, NodeEvent, ProgressEvent, ToolStartEvent
 from sayso.domain.text import JsonObject
 from sayso.domain.threads import NewMessage
-from sayso.logs import get_logger
 from sayso.protocols.handover import advice_for, hand_over
 from sayso.protocols.mcp.tools import CANCEL, WAIT, Ask, Cancel, Wait
 from sayso.protocols.outcome import as_json, outcome_of
@@ -48,11 +48,9 @@ async def call_tool(
                     yield line
                 errand = await caller.service.errands.get(caller.sender, errand.errand_id)
         yield _result(caller, errand)
-    except SaysoError as error:
-        yield _refusal(error.code, _IN_ITS_WORDS.get(error.code, error.detail))
     except Exception as error:
-        get_logger().error("request_crashed", exc_info=error)
-        yield _refusal("internal_error", "The request met a fault. The log has it.")
+        told = as_told(error)
+        yield _refusal(told.code, _IN_ITS_WORDS.get(told.code, told.detail))
 
 
 async def _act(caller: Caller, tool: type[Cancel] | str, asked: Ask | Cancel) -> Errand:
