@@ -24,6 +24,12 @@ CLEAN_EXITS = (0, -signal.SIGINT, 128 + signal.SIGINT)
 INHERITED = ("PATH", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "TMPDIR")
 
 
+def environment(home: str, **own: str) -> dict[str, str]:
+    """It measures this checkout's code, whichever is installed."""
+    inherited = {key: os.environ[key] for key in INHERITED if key in os.environ}
+    return inherited | {"HOME": home, "PYTHONPATH": f"{ROOT}{os.pathsep}{ROOT / 'src'}"} | own
+
+
 def free_port() -> int:
     with socket.socket() as probe:
         probe.bind((HOST, 0))
@@ -36,11 +42,10 @@ async def serving(
 ) -> AsyncGenerator[int]:
     """Yield the process id. The working directory, which is also HOME, starts empty."""
     with TemporaryDirectory(prefix="bench-") as home, TemporaryFile() as log:
-        inherited = {key: os.environ[key] for key in INHERITED if key in os.environ}
         process = await asyncio.create_subprocess_exec(
             *command,
             cwd=home,
-            env={**inherited, "HOME": home, "PYTHONPATH": str(ROOT), **env},
+            env=environment(home, **env),
             stdin=asyncio.subprocess.DEVNULL,
             stdout=log,
             stderr=log,

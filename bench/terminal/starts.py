@@ -1,7 +1,6 @@
 """From the start of a command to its exit, beside `langstage-cli --help`."""
 
 import asyncio
-import os
 import sys
 import time
 from pathlib import Path
@@ -9,17 +8,12 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from bench.environments import package_version, peer_python
-from bench.process import INHERITED
+from bench.process import environment
 from bench.servers.instance import Instance
 from bench.suite import Report, expect, progress
 
 PEER = "langstage-cli"
 TARGET = 4
-
-
-def environment(home: str, token: str) -> dict[str, str]:
-    inherited = {key: os.environ[key] for key in INHERITED if key in os.environ}
-    return inherited | {"HOME": home, "SAYSO_TOKEN": token}
 
 
 async def measure(server: Instance, *, rounds: int) -> Report:
@@ -36,7 +30,7 @@ async def measure(server: Instance, *, rounds: int) -> Report:
     samples: dict[str, list[float]] = {name: [] for name in commands}
     progress("terminal: starts")
     with TemporaryDirectory() as home:
-        env = environment(home, server.token)
+        env = environment(home, SAYSO_TOKEN=server.token)
         for _ in range(rounds + 1):  # in turns, so that a busy moment hits all alike
             for name, command in commands.items():
                 samples[name].append(await milliseconds_of(command, home, env))

@@ -8,10 +8,10 @@ from tempfile import TemporaryDirectory
 
 import pexpect
 
+from bench.process import environment
 from bench.provider import script
 from bench.servers.instance import Instance
 from bench.suite import BenchError, Report, expect, progress
-from bench.terminal.starts import environment
 
 FLAT = 1.5
 
@@ -50,7 +50,7 @@ async def _thread_of(server: Instance, messages: int) -> str:
 def _until_prompt(url: str, token: str, thread_id: str) -> float:
     arguments = ["-m", "sayso", "chat", "--server", url, "--resume", thread_id]
     with TemporaryDirectory() as home:
-        env = environment(home, token) | {"TERM": "xterm-256color"}
+        env = environment(home, SAYSO_TOKEN=token, TERM="xterm-256color")
         begun = time.perf_counter()
         with pexpect.spawn(sys.executable, arguments, cwd=home, env=env) as terminal:
             try:

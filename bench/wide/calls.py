@@ -9,7 +9,6 @@ POST /threads/$thread/cancel
 GET /langgraph/threads/$thread
 GET /langgraph/threads/$thread/state
 POST /langgraph/threads/$thread/history
-POST /langgraph/threads/$thread/state {"values":{"messages":["Noted."]}}
 POST /langgraph/threads/$thread/copy
 /status
 """
@@ -29,6 +28,7 @@ sayso threads runs $thread $server
 sayso run Hello. --resume $thread $server
 """
 AT_A_THREADS_END = """
+POST /langgraph/threads/$thread/state {"values":{"messages":["Noted."]}}
 POST /threads/$thread/prune
 DELETE /threads/$thread
 """
@@ -51,7 +51,7 @@ POST /langgraph/threads/count {}
 A2A ListTasks
 sayso threads $server
 sayso threads
-sayso approvals $server
+sayso approvals --limit 100 $server
 sayso approvals show $approval $server
 sayso audit list --actor none
 sayso audit export

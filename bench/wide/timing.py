@@ -9,9 +9,10 @@ from statistics import median
 from string import Template
 
 from bench.databases import SQLITE
+from bench.process import environment
 from bench.servers.instance import Instance
 from bench.suite import Json, expect, progress
-from bench.terminal.starts import environment, milliseconds_of
+from bench.terminal.starts import milliseconds_of
 
 REPEATS, ENOUGH_MS = 7, 1500
 HEADERS = {"A2A-Version": "1.0"}
@@ -72,5 +73,5 @@ async def timed(calls: Mapping[str, Call], *, once: bool = False) -> Timings:
 async def _command(instance: Instance, words: list[str]) -> float:
     """In the database's folder, which is removed afterwards."""
     home = str(Path(instance.database.url.removeprefix(SQLITE)).parent)
-    env = environment(home, instance.token) | {"SAYSO_DATABASE_URL": instance.database.url}
+    env = environment(home, SAYSO_TOKEN=instance.token, SAYSO_DATABASE_URL=instance.database.url)
     return await milliseconds_of([sys.executable, "-m", "sayso", *words], home, env)
