@@ -6,7 +6,7 @@ lets quick steps share a commit. An effect, a pause or an end waits for all that
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable, Generator, Sequence
+from collections.abc import AsyncIterator, Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import datetime
@@ -129,6 +129,14 @@ class Checkpointer(BaseCheckpointSaver[str]):
     def latest_id(self, tx: Transaction, thread_id: str) -> str | None:
         query = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = :thread"
         return tx.scalar(text(f"{query} AND checkpoint_ns = ''"), {"thread": thread_id})
+
+    def skim(
+        self, tx: Transaction, thread_id: str, *, before: str | None, limit: int
+    ) -> Iterator[CheckpointTuple]:
+        """Newest first, without their messages, of which each may hold thousands."""
+        saver = self._layout.saver(tx, self.serializer.skimming())
+        end = address_of(thread_id, before) if before else None
+        return saver.list(address_of(thread_id), before=end, limit=limit)
 
     def has_memories(self, tx: Transaction, thread_id: str) -> bool:
         query = text(

@@ -1,8 +1,9 @@
 """The events of a thread's latest runs, in compressed batches, as an aid to replay."""
 
 import zlib
+from typing import Any
 
-from sqlalchemy import bindparam, delete, insert, select
+from sqlalchemy import Row, bindparam, delete, insert, select
 
 from sayso.domain.errors import Gone
 from sayso.domain.events import Frame
@@ -11,6 +12,8 @@ from sayso.store.database import Transaction, signal
 from sayso.store.tables import event_batches
 
 BATCHES_PER_READ = 32
+BYTES_PER_READ = 256 * 1024
+"""Compressed. A read takes its first batch whatever its size."""
 
 _columns = event_batches.c
 _ON_THREAD = _columns.thread_id == bindparam("thread")
@@ -43,7 +46,14 @@ def append(
 
 def read(tx: Transaction, thread_id: str, *, after: int) -> list[Frame]:
     """The next events after an id. After 0, the oldest that are kept."""
-    batches = tx.execute(_READ, {"thread": thread_id, "after": after}).all()
+    batches: list[Row[Any]] = []
+    size = 0
+    with tx.execute(_READ, {"thread": thread_id, "after": after}) as found:
+        for batch in found:
+            size += len(batch.frames)
+            if batches and size > BYTES_PER_READ:
+                break
+            batches.append(batch)
     if batches and 0 < after < batches[0].after_id:
         raise Gone(
             "events_expired",

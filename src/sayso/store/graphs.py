@@ -53,10 +53,12 @@ def summary(tx: Transaction, name: str, version: int) -> GraphSummary:
 
 def deployed(tx: Transaction, *, after: str | None, limit: int) -> list[GraphSummary]:
     """The latest version of each, by name."""
-    query = select(_columns.name, func.max(_columns.version)).where(_DEPLOYED)
+    query = select(_columns.name, func.max(_columns.version).label("version")).where(_DEPLOYED)
     query = query.where(_columns.name > (after or "")).group_by(_columns.name)
-    latest = tx.execute(query.order_by(_columns.name).limit(limit)).all()
-    return [summary(tx, name, version) for name, version in latest]
+    latest = query.order_by(_columns.name).limit(limit).subquery()
+    is_latest = (_columns.name == latest.c.name) & (_columns.version == latest.c.version)
+    query = _SUMMARIES.join_from(latest, graph_versions, is_latest).order_by(_columns.name)
+    return rows.records(GraphSummary, tx.execute(query))
 
 
 def deployed_names(tx: Transaction) -> list[str]:

@@ -2,7 +2,7 @@
 
 A delta channel is rebuilt from the writes of all of a checkpoint's ancestors. Those never change,
 so a history read earlier stays true, whichever process has written since, and only the
-checkpoints after it need reading.
+checkpoints in between need reading.
 """
 
 import threading
@@ -43,12 +43,9 @@ class HistoryCache:
         with self._lock:
             known = self._known.get(key)
 
-        newer = None
-        if known and set(known.histories) == set(channels):
-            newer = _writes_since(saver, config, known.checkpoint_id, channels)
-        if known and newer is not None:
-            histories = {name: _extended(known.histories[name], name, newer) for name in channels}
-            size = known.size + self._measure(value for _, _, value in newer)
+        fits = known and set(known.histories) == set(channels)
+        if known and fits and (near := self._from(known, saver, config)):
+            histories, size = near
         else:
             histories = saver.get_delta_channel_history(config=config, channels=channels)
             values = [value for each in histories.values() for _, _, value in each["writes"]]
@@ -68,6 +65,31 @@ class HistoryCache:
             for key in [key for key in self._known if key[0] == thread_id]:
                 del self._known[key]
 
+    def _from(
+        self, known: _Known, saver: BaseCheckpointSaver[str], config: RunnableConfig
+    ) -> tuple[Histories, int] | None:
+        """With their size, if the one checkpoint is a near ancestor of the other."""
+        address, channels = config.get("configurable", {}), list(known.histories)
+        wanted = address.get("checkpoint_id") or known.checkpoint_id
+        if is_earlier := wanted < known.checkpoint_id:
+            later: RunnableConfig = {
+                "configurable": address | {"checkpoint_id": known.checkpoint_id}
+            }
+            between = _writes_since(saver, later, wanted, channels)
+        else:
+            between = _writes_since(saver, config, known.checkpoint_id, channels)
+        if between is None:
+            return None
+        histories = {name: each.copy() for name, each in known.histories.items()}
+        for name, history in histories.items():
+            held, own = history["writes"], [write for write in between if write[1] == name]
+            end = len(held) - len(own)
+            if is_earlier and held[end:] != own:
+                return None
+            history["writes"] = held[:end] if is_earlier else held + own
+        change = self._measure(value for _, _, value in between)
+        return histories, known.size + (-change if is_earlier else change)
+
     def _measure(self, values: Iterable[object]) -> int:
         return sum(map(self._serializer.size_of, values))
 
@@ -86,14 +108,6 @@ def _as_pruned(
         name: DeltaChannelHistory(seed=folded[name], writes=[]) if name in folded else history
         for name, history in histories.items()
     }
-
-
-def _extended(
-    history: DeltaChannelHistory, channel: str, newer: list[PendingWrite]
-) -> DeltaChannelHistory:
-    extended = history.copy()
-    extended["writes"] = history["writes"] + [write for write in newer if write[1] == channel]
-    return extended
 
 
 def _writes_since(

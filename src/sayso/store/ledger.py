@@ -38,6 +38,8 @@ _UPDATE = update(approvals).where(
     _columns.starts == bindparam("seen_starts"),
 )
 _ON_THREAD = select(approvals).where(_columns.thread_id == bindparam("thread"))
+_IN_ORDER = _ON_THREAD.order_by(_columns.approval_id)
+_MADE_SINCE = _IN_ORDER.where(_columns.created_at >= bindparam("since"))
 _BY_CALL = _ON_THREAD.where(
     _columns.tool_call_id == bindparam("call"), _columns.loop == bindparam("in_loop")
 )
@@ -162,8 +164,11 @@ def pending(tx: Transaction, thread_id: str) -> list[Approval]:
 
 
 def on_thread(tx: Transaction, thread_id: str) -> list[Approval]:
-    query = _ON_THREAD.order_by(_columns.approval_id)
-    return rows.records(Approval, tx.execute(query, {"thread": thread_id}))
+    return rows.records(Approval, tx.execute(_IN_ORDER, {"thread": thread_id}))
+
+
+def made_since(tx: Transaction, thread_id: str, moment: datetime) -> list[Approval]:
+    return rows.records(Approval, tx.execute(_MADE_SINCE, {"thread": thread_id, "since": moment}))
 
 
 def made_under(tx: Transaction, thread_id: str, call_ids: list[str]) -> list[Approval]:

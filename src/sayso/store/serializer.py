@@ -2,6 +2,7 @@
 
 import sys
 import zlib
+from copy import copy
 from dataclasses import dataclass, is_dataclass
 from enum import Enum
 from typing import Any, cast
@@ -41,6 +42,16 @@ class Serializer(JsonPlusSerializer):
     def admit_loaded_types(self) -> None:
         """For users' graphs, whose state holds their own types. Stored bytes import nothing."""
         self._unpack_ext_hook = _create_msgpack_ext_hook(cast("Any", _LoadedDataTypes()))
+
+    def skimming(self) -> "Serializer":
+        """One that builds only LangGraph's own objects, such as `Send`. All others are None."""
+        skimmer, build = copy(self), self._unpack_ext_hook
+
+        def skim(code: int, data: bytes) -> Any:
+            return build(code, data) if b"langgraph.types" in data[:20] else None
+
+        skimmer._unpack_ext_hook = skim
+        return skimmer
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
         kind, data = super().dumps_typed(obj.value if isinstance(obj, Boxed) else obj)

@@ -23,15 +23,15 @@ ANSWERED = "the answer was given to the graph"
 NO_RESULT = "the graph was told to run it, and reported no result"
 
 
-def reviews_of(turn: Turn, stored: Sequence[Approval]) -> list[Approval]:
+def reviews_of(tx: Transaction, thread_id: str, turn: Turn) -> list[Approval]:
     """A decision that the graph was given has an `executing_task`. A yes also has a start."""
-    return [each for each in stored if is_foreign(each) and each.created_at >= turn.started_at]
+    return list(filter(is_foreign, ledger.made_since(tx, thread_id, turn.started_at)))
 
 
 class Reviews:
-    def __init__(self, scope: RunScope, stored: Sequence[Approval]) -> None:
+    def __init__(self, scope: RunScope, of_turn: Sequence[Approval]) -> None:
         self._scope = scope
-        self._latest = {each.loop: each for each in reviews_of(scope.turn, stored)}
+        self._latest = {each.loop: each for each in of_turn}
 
     @property
     def all(self) -> list[Approval]:

@@ -17,6 +17,7 @@ from langgraph.types import Command, StateSnapshot
 
 from sayso.agent.agent import check_name
 from sayso.agent.middleware import describe
+from sayso.agent.state import open_calls
 from sayso.agent.transcript import messages_for, note
 from sayso.domain.approvals import Approval
 from sayso.domain.errors import ConfigError, InvalidInput, RunFailed, SaysoError
@@ -86,15 +87,17 @@ class ServedGuest(ServedAgent):
         schema = builder.state_schema if builder and is_open else self._input_schema
         return typed(values, schema, within="values")
 
-    async def prepare(self, given: RunInput, config: RunnableConfig) -> Any:
+    async def _input_for(self, given: RunInput, thread_id: str, latest: StateSnapshot) -> Any:
         values = typed(given.values, self._input_schema, within="input")
         if not self.is_chat:
             return values
-        thread_id = config.get("configurable", {})["thread_id"]
-        latest = await self._state(thread_id)
-        history = messages_in((await self.graph.aget_state(latest.config)).values)
-        approvals = await self.database.read(partial(ledger.on_thread, thread_id=thread_id))
-        added = missing_results(history, messages_in(latest.values), approvals)
+        history = said = messages_in(latest.values)
+        if latest.tasks:  # new input drops what an unfinished step has written
+            history = messages_in((await self.graph.aget_state(latest.config)).values)
+        approvals: list[Approval] = []
+        if latest.tasks or open_calls(history):
+            approvals = await self.database.read(partial(ledger.on_thread, thread_id=thread_id))
+        added = missing_results(history, said, approvals)
         lost = lost_effects(history, latest, approvals)
         added += [*map(note, lost), *(messages_for(given) if given.content else ())]
         appends = isinstance(
@@ -104,8 +107,8 @@ class ServedGuest(ServedAgent):
 
     async def drive(self, scope: RunScope, config: RunnableConfig) -> bool:
         scope.suspend_if_shutting_down()
-        stored = await scope.journal.read(partial(ledger.on_thread, thread_id=scope.thread_id))
-        reviews = Reviews(scope, stored)
+        of_turn = partial(reviews_of, thread_id=scope.thread_id, turn=scope.turn)
+        reviews = Reviews(scope, await scope.journal.read(of_turn))
         try:
             paused = not scope.is_cancelled and await self._advance(scope, config, reviews)
         except RunFailed:
@@ -139,9 +142,11 @@ class ServedGuest(ServedAgent):
         return messages, plain_fields(fields)
 
     async def check_can_retry(self, thread: Thread) -> None:
-        stored = await self.database.read(partial(ledger.on_thread, thread_id=thread.thread_id))
-        reviews = reviews_of(thread.turn, stored) if thread.turn else []
-        replays.check_retry(self._graph, await self._state(thread.thread_id), reviews)
+        thread_id, turn = thread.thread_id, thread.turn
+        reviews = (
+            await self.database.read(lambda tx: reviews_of(tx, thread_id, turn)) if turn else []
+        )
+        replays.check_retry(self._graph, await self._state(thread_id), reviews)
 
     def is_in_doubt(self, metadata: Mapping[str, Any]) -> bool:
         return replays.is_in_doubt(metadata)
@@ -190,7 +195,7 @@ class ServedGuest(ServedAgent):
         if run.input and (state.metadata or {}).get("run_id") != run.input.input_id:
             if run.attempt > 1:
                 replays.check_restart(self._graph)
-            given: Any = await self.prepare(run.input, config)
+            given: Any = await self._input_for(run.input, scope.thread_id, state)
         else:
             if run.attempt > 1:
                 replays.check_recovery(self._graph, state, reviews.all)

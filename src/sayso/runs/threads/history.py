@@ -27,15 +27,13 @@ class History:
     async def page(
         self, user: User, thread_id: str, *, cursor: str | None, limit: int
     ) -> Page[CheckpointSummary]:
-        await self._database.read(lambda tx: thread_for(tx, user, thread_id))
-        before = address_of(thread_id, cursor) if cursor else None
-        found = [
-            each
-            async for each in self._checkpointer.alist(
-                address_of(thread_id), before=before, limit=limit + 1
-            )
-        ]
-        items = [_summary(each) for each in found[:limit]]
+        def read(tx: Transaction) -> list[CheckpointSummary]:
+            thread_for(tx, user, thread_id)
+            saved = self._checkpointer.skim(tx, thread_id, before=cursor, limit=limit + 1)
+            return list(map(_summary, saved))
+
+        found = await self._database.read(read)
+        items = found[:limit]
         return Page(items=items, next=items[-1].checkpoint_id if len(found) > limit else None)
 
     async def fork(self, user: User, thread_id: str, request: Fork) -> Thread:

@@ -166,11 +166,8 @@ class States:
 
     async def was_decided_since(self, thread: Thread, moment: datetime) -> bool:
         """Whether a person has been asked anything since then, apart from what waits."""
-        made = await self._database.read(partial(ledger.on_thread, thread_id=thread.thread_id))
-        return any(
-            each.status != "pending" and not each.rule and each.created_at >= moment
-            for each in made
-        )
+        made = await self._database.read(lambda tx: ledger.made_since(tx, thread.thread_id, moment))
+        return any(each.status != "pending" and not each.rule for each in made)
 
     async def sole_approval(self, thread: Thread) -> str | None:
         """The id of the thread's one and only approval, for which no other can be mistaken."""
