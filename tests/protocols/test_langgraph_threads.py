@@ -171,6 +171,17 @@ def test_a_message_that_would_fail_every_later_turn_is_refused(owner, agent):
     assert texts(driver.send("Hi"))[-1] == "ok"
 
 
+def test_a_long_thread_is_read_backwards_as_it_was_written(owner):
+    driver = driver_for(owner)
+    turns = [driver.send(f"Turn {number}")["messages"] for number in range(8)]
+    threads, thread_id = driver.sdk.threads, driver.thread_id
+    ends = [each for each in threads.get_history(thread_id, limit=12) if not each["next"]]
+    again = [threads.get_state(thread_id, each["checkpoint"]) for each in ends]
+    assert again == ends
+    assert [each["values"]["messages"] for each in again] == turns[::-1][:4]
+    assert driver.send("More")["messages"][:-2] == turns[-1]
+
+
 def test_a_history_refuses_what_it_cannot_read(owner):
     driver = driver_for(owner, text="Hi")
     for query in ({"before": {"configurable": 5}}, {"metadata": {"step": 2**63}}):

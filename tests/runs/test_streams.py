@@ -12,6 +12,7 @@ from sayso import Agent
 from sayso.api import streaming
 from sayso.scope.live_events import KEPT_AFTER_LOGGING
 from sayso.scope.scope import RunScope
+from sayso.store import event_log
 from sayso.testing import Events, Refused, ScriptedModel
 from tests.support.checks import assert_usable, refused, start, statuses
 from tests.support.scripts import Hold, call, calls, says, script
@@ -168,6 +169,12 @@ def test_the_log_is_bounded_and_says_when_events_are_gone(serve):
     assert thread.events().text == thread.events(after=turns[1].ids[-1]).text == "turn 2turn 3"
     with refused(410, "events_expired"):
         thread.events(after=turns[0].ids[-1])
+
+
+def test_a_replay_goes_on_past_batches_too_large_for_one_read(thread, monkeypatch):
+    monkeypatch.setattr(event_log, "BYTES_PER_READ", 1)
+    turns = [thread.send(script(says(f"turn {n}"))) for n in range(2)]
+    assert thread.events().ids == turns[0].ids + turns[1].ids
 
 
 def test_runs_past_the_limit_queue_and_past_the_queue_are_refused(serve):

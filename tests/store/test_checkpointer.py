@@ -2,8 +2,10 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
+from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.conformance import checkpointer_test, validate
+from langgraph.types import Send
 
 from sayso import Settings
 from sayso.store.serializer import Serializer
@@ -31,6 +33,13 @@ def test_a_checkpoint_cannot_make_the_server_build_an_unlisted_type():
     stored = serializer.dumps_typed(Unlisted("x" * 1000))
     assert len(stored[1]) < 200
     assert serializer.loads_typed(stored) == {"text": "x" * 1000}
+
+
+def test_skimming_builds_the_next_steps_and_no_message():
+    serializer = Serializer()
+    stored = serializer.dumps_typed([HumanMessage("Hi"), Send("pay", 5)])
+    assert serializer.skimming().loads_typed(stored) == [None, Send("pay", 5)]
+    assert serializer.loads_typed(stored)[0].content == "Hi"
 
 
 class Colour(StrEnum):

@@ -46,7 +46,7 @@ def append(
 
 def read(tx: Transaction, thread_id: str, *, after: int) -> list[Frame]:
     """The next events after an id. After 0, the oldest that are kept."""
-    batches: list[Row[Any]] = []
+    batches: list[Row[Any, Any]] = []
     size = 0
     with tx.execute(_READ, {"thread": thread_id, "after": after}) as found:
         for batch in found:
