@@ -5,6 +5,7 @@ import gzip
 from collections import deque
 
 import httpx2
+import openai
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Listening
@@ -48,6 +49,7 @@ class Provider:
 
     async def handle(self, request):
         body, self.request = self.bodies.popleft(), await request.json()
+        self.envelope = request.path_qs, request.headers
         headers = {"content-encoding": "gzip"} if body.startswith(b"\x1f") else {}
         response = web.StreamResponse(headers=headers | {"content-type": "text/event-stream"})
         await response.prepare(request)
@@ -98,6 +100,20 @@ async def test_a_request_that_is_too_long_is_not_sent_again(provider):
     with pytest.raises(SaysoError, match="too long"):
         await provider.ask(error_event(code="context_length_exceeded"), whole(OPENAI))
     assert len(provider.bodies) == 1
+
+
+async def test_a_users_extra_headers_query_and_body_are_sent_on_both_paths(provider):
+    extras = {"extra_headers": {"x-team": "shop"}, "extra_query": {"region": "eu"}}
+    options = {"model_kwargs": extras, "extra_body": {"top_k": 5, "seed": openai.omit}, "seed": 1}
+    for config in ({}, TRACED):
+        await provider.ask(
+            whole(OPENAI), config=config, api_key="key", stream_usage=True, **options
+        )
+        path, headers = provider.envelope
+        assert path == "/chat/completions?region=eu"
+        sent = [headers[name] for name in ("x-team", "authorization", "content-type")]
+        assert sent == ["shop", "Bearer key", "application/json"]
+        assert provider.request.keys() == {"model", "messages", "stream", "stream_options", "top_k"}
 
 
 async def test_a_refusal_is_shown_and_called_filtered(provider):

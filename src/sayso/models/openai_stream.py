@@ -6,17 +6,22 @@ that LangChain's converter runs once a reply instead of once a token.
 # pyright: reportPrivateUsage=false, reportUnknownMemberType=false
 
 from collections.abc import Sequence
+from contextlib import aclosing
 from typing import Any, cast
 
+import httpx2
 import openai
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk, BaseMessage, merge_content
 from langchain_openai.chat_models.base import BaseChatOpenAI
+from pydantic_core import to_json
 
 from sayso.domain.text import JsonObject
 from sayso.models.content import Sink, pieces_in
 from sayso.models.failures import BrokenStream
 from sayso.models.sse import body_of, condense
+
+_LEFT_OUT = (openai.Omit, openai.NotGiven)
 
 
 def http_client() -> Any:
@@ -36,15 +41,9 @@ async def stream(
     if model.stream_usage is not False:
         options = {"stream_options": {"include_usage": True}, **options}
     payload = cast("JsonObject", model._get_request_payload(messages, stream=True, **options))
-    # As extra_body, the history skips the SDK's walk over every field of every message.
-    bulk = {key: payload.pop(key) for key in ("messages", "tools") if key in payload}
-    payload["extra_body"] = bulk | (payload.get("extra_body") or {})
-    payload.setdefault("timeout", model.request_timeout or model.stream_chunk_timeout or None)
-
     reply = _Reply()
-    completions = model.root_async_client.chat.completions.with_streaming_response
-    async with completions.create(messages=[], **payload) as response:
-        await condense(body_of(response.http_response), reply, sink)
+    async with aclosing(await _post(model, payload)) as response:
+        await condense(body_of(response), reply, sink)
     generation = model._convert_chunk_to_generation_chunk(reply.as_chunk(), AIMessageChunk, {})
     assert generation is not None
     message = cast("AIMessageChunk", generation.message)
@@ -52,6 +51,26 @@ async def stream(
     if reply.is_refusal:  # OpenAI ends one with a plain `stop`
         message.response_metadata["normalized_finish_reason"] = "refusal"
     return message
+
+
+async def _post(model: BaseChatOpenAI, payload: JsonObject) -> httpx2.Response:
+    """What `completions.create` sends, without its walk over every field of every message."""
+    client: openai.AsyncOpenAI = model.root_async_client
+    options: openai.RequestOptions = {
+        "headers": payload.pop("extra_headers", None) or {},
+        "params": payload.pop("extra_query", None) or {},
+        "timeout": payload.pop(
+            "timeout", model.request_timeout or model.stream_chunk_timeout or None
+        ),
+        "security": {"bearer_auth": True},
+    }
+    payload |= payload.pop("extra_body", None) or {}
+    body = {key: each for key, each in payload.items() if not isinstance(each, _LEFT_OUT)}
+    # A whole address is parsed once, and a relative one at every request.
+    url = f"{str(client.base_url).removesuffix('/')}/chat/completions"
+    return await client.post(
+        url, cast_to=httpx2.Response, content=to_json(body), options=options, stream=True
+    )
 
 
 class _Reply:
