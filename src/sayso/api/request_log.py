@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Awaitable
 from typing import cast
 
 import structlog
@@ -25,12 +26,12 @@ class RequestLog:
         request_id = offered if _PLAIN_ID.fullmatch(offered) else new_id()
         started, status = time.monotonic(), cast("int | None", None)
 
-        async def send_with_id(message: Message) -> None:
+        def send_with_id(message: Message) -> Awaitable[None]:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
-            await send(message)
+            return send(message)
 
         with structlog.contextvars.bound_contextvars(request_id=request_id):
             try:

@@ -1,10 +1,11 @@
 """A run's events as SSE, or its result as JSON, or a 202: whichever the request prefers."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from typing import Any
 
 from fastapi import Response
 from sse_starlette import EventSourceResponse
+from starlette.types import Message, Send
 
 from sayso.api.frames import SaysoFrame
 from sayso.api.guarded import Caller
@@ -46,6 +47,12 @@ RUN_RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
+class _EventStream(EventSourceResponse):
+    def _send_with_timeout(self, send: Send, message: Message) -> Awaitable[None]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        """There is no timeout, and the library would still set up a cancel scope for each token."""
+        return send(message)
+
+
 async def respond(caller: Caller, stream: Stream) -> Response:
     if "respond-async" in caller.headers.get("prefer", "").lower():
         accepted = Accepted(
@@ -75,9 +82,7 @@ def event_stream(caller: Caller, chunks: AsyncIterator[bytes], **options: Any) -
     """Each chunk is one or more whole SSE frames."""
     # At a shutdown, a stream stays open for as long as its run may take to stop.
     grace = caller.service.settings.drain_timeout + 2 * STOP_SECONDS
-    return EventSourceResponse(
-        chunks, ping=PING_SECONDS, sep="\n", shutdown_grace_period=grace, **options
-    )
+    return _EventStream(chunks, ping=PING_SECONDS, sep="\n", shutdown_grace_period=grace, **options)
 
 
 async def _encoded(
