@@ -1,6 +1,5 @@
 """The events of a thread's latest runs, in compressed batches, as an aid to replay."""
 
-import zlib
 from typing import Any
 
 from sqlalchemy import Row, bindparam, delete, insert, select
@@ -8,6 +7,7 @@ from sqlalchemy import Row, bindparam, delete, insert, select
 from sayso.domain.errors import Gone
 from sayso.domain.events import Frame
 from sayso.store import threads
+from sayso.store.compression import compress, decompress
 from sayso.store.database import Transaction, signal
 from sayso.store.tables import event_batches
 
@@ -37,7 +37,7 @@ def append(
         "after_id": after,
         "last_id": frames[-1].id,
         "run_number": run_number,
-        "frames": zlib.compress(lines, 1),
+        "frames": compress(lines),
     }
     tx.execute(_INSERT, batch)
     threads.change(tx, thread_id, last_event_id=frames[-1].id)
@@ -60,7 +60,7 @@ def read(tx: Transaction, thread_id: str, *, after: int) -> list[Frame]:
             f"Some events after {after} are no longer kept. Read the transcript and the state, "
             "then follow from the state's last_event_id.",
         )
-    lines = (line for batch in batches for line in zlib.decompress(batch.frames).split(b"\n"))
+    lines = (line for batch in batches for line in decompress(batch.frames).split(b"\n"))
     fields = (line.split(b" ", 2) for line in lines)
     return [Frame(int(id_), kind.decode(), data) for id_, kind, data in fields if int(id_) > after]
 

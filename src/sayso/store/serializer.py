@@ -1,7 +1,6 @@
 """Checkpoint bytes: LangGraph's MessagePack, compressed, importing only known types."""
 
 import sys
-import zlib
 from copy import copy
 from dataclasses import dataclass, is_dataclass
 from enum import Enum
@@ -13,8 +12,10 @@ from langgraph.checkpoint.serde.jsonplus import (
 )
 from pydantic import BaseModel
 
+from sayso.store.compression import compress, decompress
+
 COMPRESSED = "+zlib"
-COMPRESS_FROM_BYTES = 256
+COMPRESS_FROM_BYTES = 128
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +58,12 @@ class Serializer(JsonPlusSerializer):
         kind, data = super().dumps_typed(obj.value if isinstance(obj, Boxed) else obj)
         if len(data) < COMPRESS_FROM_BYTES:
             return kind, data
-        return kind + COMPRESSED, zlib.compress(data, 1)
+        return kind + COMPRESSED, compress(data)
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
         kind, payload = data
         if kind.endswith(COMPRESSED):
-            kind, payload = kind.removesuffix(COMPRESSED), zlib.decompress(payload)
+            kind, payload = kind.removesuffix(COMPRESSED), decompress(payload)
         return super().loads_typed((kind, payload))
 
     def size_of(self, value: Any) -> int:

@@ -33,12 +33,14 @@ BRIEF_SECONDS = 0.001
 GRACE_FOR_ROWS_SECONDS = 0.01
 STEPS_BETWEEN_LOOKS = 200
 LOCK_WAIT_SECONDS = 30
+# A commit rewrites each page that it touches, and most rows are short: hence small pages.
 PRAGMAS = """
+    PRAGMA page_size = 2048;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = ON;
-    PRAGMA wal_autocheckpoint = 256;
+    PRAGMA wal_autocheckpoint = 512;
     PRAGMA journal_size_limit = 2097152;
 """
 
@@ -104,6 +106,9 @@ class SqliteDatabase:
                     lambda: time.perf_counter() > self._deadline, STEPS_BETWEEN_LOOKS
                 )
                 driver.row_factory = self._row_in_time
+            elif thread == self._writer.ident:
+                # Or each commit would make a temporary file, for the pages that it may undo.
+                driver_of(self._connections[thread]).execute("PRAGMA temp_store = MEMORY")
         return self._connections[thread]
 
     def _row_in_time(self, _: sqlite3.Cursor, row: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -161,6 +166,7 @@ class SqliteDatabase:
                         raise  # a full disk, for one, makes SQLite undo the whole group
                     write.error = _translated(error)
                     driver.execute("ROLLBACK TO write")
+                driver.execute("RELEASE write")
             driver.commit()
         except Exception as error:
             for write in group:

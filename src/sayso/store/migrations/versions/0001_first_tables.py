@@ -1,4 +1,4 @@
-"""The tables of the first release."""
+"""Threads, runs, approvals, the audit, and what goes with them."""
 
 import sqlalchemy as sa
 from alembic import op
