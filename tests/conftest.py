@@ -13,6 +13,7 @@ import structlog
 from aiohttp import web
 from hypothesis import settings
 
+from sayso.cli import YOUNG_OBJECTS
 from sayso.testing import server, serving
 from tests.support import postgres, shop, stacks
 from tests.support.mock_provider import Provider
@@ -40,6 +41,7 @@ def _only_trouble(_, level, line):
 
 
 def pytest_configure(config):
+    gc.set_threshold(YOUNG_OBJECTS)
     # Past sys.stdout, which a command under test may be using while a server's thread logs.
     structlog.configure(
         processors=[

@@ -15,8 +15,6 @@ from sayso.runs.service import Service
 from sayso.settings import Settings
 
 CLOSE_SECONDS = 1
-YOUNG_OBJECTS = 10_000
-"""Between collections. At Python's own figure, most of a request's objects are walked twice."""
 
 OnReady = Callable[[str, list[str]], None]
 """Gets the server's URL, which is empty if it does not listen, and the names of its agents."""
@@ -80,7 +78,6 @@ def serve_forever(
     def ready(url: str, names: list[str]) -> None:
         # What exists now lives as long as the process: spare the collector from walking it.
         gc.freeze()
-        gc.set_threshold(YOUNG_OBJECTS)
         on_ready(url, names)
 
     Server(app, settings, on_ready=ready, listens=listens).run()

@@ -1,5 +1,6 @@
 """The `sayso` command. A command imports what it needs when it runs, so that help is quick."""
 
+import gc
 import sys
 from importlib import import_module
 from itertools import groupby
@@ -19,6 +20,8 @@ from sayso.cli.output import (
 from sayso.domain.errors import SaysoError
 
 _CLICK_USAGE_EXIT = 2
+YOUNG_OBJECTS = 10_000
+"""Between collections. At Python's own figure, the collector takes a quarter of a start."""
 
 
 class _Command(NamedTuple):
@@ -69,6 +72,7 @@ class _InSections(TyperGroup):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
     # httpx loads a command line of its own, with rich, unless that import fails.
     sys.modules.setdefault("httpx._main", cast("Any", None))
     words = sys.argv[1:] if arguments is None else arguments

@@ -1,6 +1,5 @@
 """What `sayso eval` does."""
 
-import gc
 import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
@@ -55,19 +54,7 @@ def run_job(job: Job) -> None:
         if not report.passed:
             raise typer.Exit(EXIT_FAILED)
 
-    with _collecting_rarely():
-        run_to_end(work())
-
-
-@contextmanager
-def _collecting_rarely() -> Generator[None]:
-    """At its usual pace, the garbage collector takes a quarter of a large replay's time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000, 20, 100)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
+    run_to_end(work())
 
 
 def _write_files(job: Job, report: Report, recorded: Sequence[Case]) -> None:
