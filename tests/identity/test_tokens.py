@@ -64,6 +64,18 @@ def test_a_revocation_ends_an_open_feed(admin, at_the_server):
         assert [(event.type, event.code) for _, event in frames] == [("error", "unauthenticated")]
 
 
+def test_a_revocation_ends_the_stream_of_a_threads_runs(admin, at_the_server):
+    token = new_token("owner-1", "approver")
+    thread_id = holding(admin, token).new_thread().thread_id
+    path, headers = f"/langgraph/threads/{thread_id}/stream", {"Authorization": f"Bearer {token}"}
+    with admin.http.stream("GET", path, headers=headers) as following:
+        sayso("tokens", "revoke", "owner-1")
+        admin.request("POST", f"/threads/{thread_id}/messages", json={"content": "Hi"})
+        told = following.read().decode()
+    assert re.findall(r"event: (\w+)", told) == ["error"]
+    assert "unauthenticated" in told
+
+
 def test_the_list_has_names_and_roles_but_no_secret(project):
     new_token("bot-1", "agent")
     new_token("finance-1", "finance", "approver")

@@ -1,4 +1,3 @@
-import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -14,8 +13,6 @@ from sayso.domain.events import Frame
 from sayso.domain.records import Page
 
 router = APIRouter(prefix="/approvals", tags=["approvals"])
-
-FEED_SECONDS = 300
 
 Wanted = Annotated[ApprovalFilter, Depends()]
 
@@ -46,16 +43,12 @@ async def follow_approvals(
     last_event_id: Annotated[int | None, Header(ge=0, le=LARGEST_ID)] = None,
 ) -> Response:
     """An `approval` event for each that changes from now on, or since `Last-Event-ID`."""
-    audit, auth = caller.service.audit, caller.backend.auth
+    audit = caller.service.audit
     after = await audit.head() if last_event_id is None else last_event_id
 
     async def while_allowed() -> AsyncIterator[list[Frame]]:
-        deadline = time.monotonic() + FEED_SECONDS
         async for frames in audit.feed(caller.sender, wanted, after=after):
-            # Rights can be withdrawn. A host's login can be asked again only by a new request.
-            if auth and await auth.authenticate(caller.headers) != caller.sender:
-                return
-            if not auth and time.monotonic() > deadline:
+            if not await caller.is_still_signed_in():
                 return
             yield frames
 

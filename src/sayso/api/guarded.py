@@ -1,5 +1,6 @@
 """Before any handler: authenticate, check the permission, then read a bounded body."""
 
+import time
 from collections.abc import Callable, Coroutine
 from typing import Any, ClassVar, Literal
 
@@ -28,6 +29,7 @@ Permission = Literal["public", "user", "owner", "approval", "auditor", "monitor"
 """The service enforces `owner`, `approval`, `auditor` and `monitor`, for every transport alike."""
 
 PERMISSION = "x-permission"
+HOSTS_LOGIN_SECONDS = 300
 
 
 def needs(permission: Permission) -> dict[str, Any]:
@@ -80,7 +82,13 @@ class Caller(Request):
             user.require_admin("use this route")
         if user.is_scraper and self.permission != "monitor":
             raise Forbidden("metrics_only", "The role `monitor` alone reads only /metrics.")
-        self.sender = user
+        self.sender, self._identified_at = user, time.monotonic()
+
+    async def is_still_signed_in(self) -> bool:
+        """For a stream without an end. A host's login can be asked again only by a new request."""
+        if auth := self.backend.auth:
+            return await auth.authenticate(self.headers) == self.sender
+        return time.monotonic() - self._identified_at < HOSTS_LOGIN_SECONDS
 
     async def body(self) -> bytes:
         return self._content

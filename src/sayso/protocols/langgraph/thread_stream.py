@@ -7,7 +7,7 @@ from pydantic_core import to_json
 
 from sayso.api.guarded import Caller
 from sayso.api.streaming import event_stream
-from sayso.domain.errors import InvalidInput, SaysoError
+from sayso.domain.errors import InvalidInput, SaysoError, Unauthenticated
 from sayso.domain.events import FINAL_TYPES, Frame
 from sayso.domain.text import any_as_json
 from sayso.domain.threads import Run
@@ -74,6 +74,8 @@ class _Relay:
         tells_runs = "run_modes" in self._modes or "lifecycle" in self._modes
         parts: list[Part] = []
         if self._translator is None:
+            if not await caller.is_still_signed_in():
+                raise Unauthenticated("unauthenticated", "Join again, with Last-Event-ID.")
             run = await _run_with(caller, thread_id, frame.id)
             if run is None or (self._run and run.run_id == self._run.run_id):
                 return []  # a vote or a slash command, between runs
