@@ -36,7 +36,7 @@ _COMMON = (
 
 
 def compress(data: bytes) -> bytes:
-    packer = zlib.compressobj(3, zdict=_COMMON)
+    packer = zlib.compressobj(1, zdict=_COMMON)
     return packer.compress(data) + packer.flush()
 
 

@@ -71,6 +71,10 @@ def page(tx: Transaction, *, cursor: str | None, limit: int, **filters: str | No
     if cursor is not None:
         place = rows.place_of(cursor, fix="`cursor` must be the `next` of an earlier page.")
         query = query.where(tuple_(threads.c.created_at, threads.c.thread_id) < place)
+    if start:  # no index has both the range and the order, and whole rows are slow to sort
+        newest = query.order_by(threads.c.created_at.desc(), threads.c.thread_id.desc())
+        ids = tx.scalars(newest.with_only_columns(threads.c.thread_id).limit(limit + 1))
+        query = select(threads).where(threads.c.thread_id.in_(ids.all()))
     query = query.order_by(threads.c.created_at.desc())
     found = rows.page(
         tx, Thread, query, key=threads.c.thread_id, cursor=None, limit=limit, newest_first=True
