@@ -3,11 +3,13 @@
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from fastapi import APIRouter, FastAPI
 from langchain_core.language_models import BaseChatModel
+from starlette.types import StatelessLifespan
 
 from sayso.agent.agent import Agent
 from sayso.agent.voice import Load
@@ -67,7 +69,7 @@ def create_app(
     """The server, for any ASGI runner. Without `settings`, they are loaded as by `sayso serve`."""
     settings = settings or load_settings()
     offer = Offer(tools=list(tools), functions=by_name(functions), model=model)
-    return _application(agents, settings, offer, ALL_ROUTES)
+    return _application(agents, settings, offer, _servers_router())
 
 
 def create_worker(
@@ -75,7 +77,8 @@ def create_worker(
 ) -> FastAPI:
     """It executes runs. If it `listens`, it answers operators and nobody else."""
     settings = settings.model_copy(update={"worker": True})
-    return _application(agents, settings, Offer(tools=tools), OPERATORS_ROUTES if listens else ())
+    router = build_router(OPERATORS_ROUTES if listens else ())
+    return _application(agents, settings, Offer(tools=tools), router)
 
 
 def create_router(
@@ -90,7 +93,8 @@ def create_router(
     `user` is a FastAPI dependency that returns a `User`. Without it, Sayso's own tokens apply.
     """
     offer = Offer(tools=list(tools), functions=by_name(functions))
-    return _router(agents, settings or load_settings(), offer, ALL_ROUTES, user)[0]
+    backend, lifespan = _backend(agents, settings or load_settings(), offer, authenticates=not user)
+    return build_router(ALL_ROUTES, user, backend=backend, lifespan=lifespan)
 
 
 @asynccontextmanager
@@ -98,36 +102,45 @@ async def open_in_process(
     *agents: Servable, settings: Settings, offer: Offer, duties: Duties
 ) -> AsyncGenerator[tuple[FastAPI, Service]]:
     """The routes for a command in this process, whose user is the admin. Never serve them."""
-
-    async def admin() -> User:
-        return ADMIN
-
-    router, backend = _router(agents, settings, offer, ALL_ROUTES, admin, duties)
-    app = FastAPI(openapi_url=None, routes=router.routes, lifespan=router.lifespan_context)
-    async with app.router.lifespan_context(app):
+    backend, lifespan = _backend(agents, settings, offer, authenticates=False, duties=duties)
+    app = FastAPI(openapi_url=None, routes=_admins_router().routes)
+    app.state.sayso = backend
+    async with lifespan(app):
         assert backend.service is not None
         yield app, backend.service
 
 
+@cache
+def _servers_router() -> APIRouter:
+    """Building it is a third of the start of each server in a user's tests."""
+    return build_router(ALL_ROUTES)
+
+
+@cache
+def _admins_router() -> APIRouter:
+    async def admin() -> User:
+        return ADMIN
+
+    return build_router(ALL_ROUTES, admin)
+
+
 def _application(
-    agents: Sequence[Servable], settings: Settings, offer: Offer, routes: Sequence[APIRouter]
+    agents: Sequence[Servable], settings: Settings, offer: Offer, router: APIRouter
 ) -> FastAPI:
-    router, backend = _router(agents, settings, offer, routes, stands_alone=True)
-    app = build_application(router, settings)
+    backend, lifespan = _backend(agents, settings, offer, authenticates=bool(router.routes))
+    app = build_application(router, lifespan, settings)
     app.state.sayso = backend
     return app
 
 
-def _router(
+def _backend(
     agents: Sequence[Servable],
     settings: Settings,
     offer: Offer,
-    routes: Sequence[APIRouter],
-    user: Callable[..., Any] | None = None,
-    duties: Duties = "all",
     *,
-    stands_alone: bool = False,
-) -> tuple[APIRouter, Backend]:
+    authenticates: bool,
+    duties: Duties = "all",
+) -> tuple[Backend, StatelessLifespan[FastAPI]]:
     backend = Backend(RateLimit(settings.rate_limit))
 
     @asynccontextmanager
@@ -138,7 +151,7 @@ def _router(
         async with open_service(
             *agents, settings=settings, offer=offer, serves_deployed=True, duties=duties
         ) as service:
-            if routes and not user:
+            if authenticates:
                 backend.auth = await load_authenticator(settings, service.database)
             backend.service = service
             try:
@@ -146,7 +159,7 @@ def _router(
             finally:
                 backend.service = None
 
-    return build_router(backend, lifespan, routes, user, stands_alone=stands_alone), backend
+    return backend, lifespan
 
 
 @asynccontextmanager

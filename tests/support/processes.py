@@ -20,9 +20,7 @@ from tests.support import shop, stacks
 TOKEN = "test-token"
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(
-    [__name__, "sayso.models.openai_stream", "sayso.store.postgres.opening", "tests.support.warm"]
-)
+_context.set_forkserver_preload([__name__, "sayso.store.postgres.opening", "tests.support.warm"])
 
 
 class ServerProcess:

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.exceptions import HTTPException
+from starlette.types import Lifespan
 
 from sayso.api.problems import handle_error
 from sayso.api.reference import reference
@@ -43,14 +44,16 @@ class Application(FastAPI):
         return document
 
 
-def build_application(router: APIRouter, settings: Settings) -> FastAPI:
+def build_application(
+    router: APIRouter, lifespan: Lifespan[FastAPI], settings: Settings
+) -> FastAPI:
     app = Application(
         title="Sayso",
         summary="Nothing happens without a person's say-so, and nothing happens twice.",
         version=version("sayso"),
         # Including the router would have FastAPI build every route again, at the first request.
         routes=router.routes,
-        lifespan=router.lifespan_context,
+        lifespan=lifespan,
         docs_url=None,
         redoc_url=None,
         exception_handlers={HTTPException: handle_error},

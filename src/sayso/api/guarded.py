@@ -112,7 +112,8 @@ class Caller(Request):
 
 
 class GuardedRoute(APIRoute):
-    backend: ClassVar[Backend]
+    backend: ClassVar[Backend | None] = None
+    """Only in a host's application. Ours hold their own, and so can share their routes."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -122,7 +123,8 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             caller = Caller(request.scope, request.receive)
-            caller.backend, caller.permission = self.backend, permission
+            caller.backend = self.backend or request.app.state.sayso
+            caller.permission = permission
             try:
                 await caller.admit()
                 return await handle(caller)
@@ -132,7 +134,7 @@ class GuardedRoute(APIRoute):
                 return problem_response(error)
             except Exception as error:
                 # What the host's own login raises is for the host's own handlers.
-                if self.backend.auth is None and not hasattr(caller, "sender"):
+                if caller.backend.auth is None and not hasattr(caller, "sender"):
                     raise
                 return problem_response(error)
 

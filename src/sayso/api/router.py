@@ -1,4 +1,4 @@
-"""All routes, bound to one backend. The server and a host's application both include this."""
+"""All routes, behind their guard. The server and a host's application both include this."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -49,14 +49,16 @@ NATIVE_ROUTES = (
 
 
 def build_router(
-    backend: Backend,
-    lifespan: Lifespan[FastAPI],
     groups: Sequence[APIRouter],
     user: Callable[..., Any] | None = None,
     *,
-    stands_alone: bool,
+    backend: Backend | None = None,
+    lifespan: Lifespan[FastAPI] | None = None,
 ) -> APIRouter:
-    """`user` is a FastAPI dependency that takes the place of our own authentication."""
+    """`user` is a FastAPI dependency that takes the place of our own authentication.
+
+    A `backend` and its `lifespan` are for a host's application.
+    """
     bound = type("Route", (GuardedRoute,), {"backend": backend})
     router = APIRouter(route_class=bound, lifespan=lifespan)
     for group in groups:
@@ -67,7 +69,7 @@ def build_router(
             router.add_api_route(
                 route.path,
                 route.endpoint,
-                operation_id=route.name if stands_alone else None,  # a host has names of its own
+                operation_id=None if backend else route.name,  # a host has names of its own
                 # The `model` puts the problem's schema into the document of any app.
                 responses=refusals
                 | route.responses
