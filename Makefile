@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 4 --dist worksteal -rfEs
 GATE := src/sayso/approvals/*,src/sayso/store/ledger.py,src/sayso/agent/gated.py,src/sayso/agent/topology.py
-CORE := tests/gate tests/runs/test_streams.py tests/store tests/threads -k 'not any_order and not any_commit'
+CORE := tests/gate tests/runs/test_streams.py tests/store tests/threads -k 'not (any_order or any_commit or 200_turn)'
 
 .PHONY: demo dev smoke check lint test test-stacks chaos bench constraints
 
@@ -24,7 +24,9 @@ lint: .venv/.dev
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
+# Many tests start a process. Where Python writes no bytecode, each would compile Sayso again.
 test: .venv/.dev
+	$(BIN)/python -m compileall -q src tests/support
 	$(PYTEST) --cov --cov-report= $(ARGS)
 	$(BIN)/coverage report --fail-under 90
 	$(BIN)/coverage report --fail-under 100 --include '$(GATE)'

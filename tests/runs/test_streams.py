@@ -135,7 +135,7 @@ def test_sigterm_leaves_slow_tools_to_the_next_process(process):
 
 
 def test_a_client_that_stops_reading_holds_up_nobody_and_misses_nothing(serve):
-    piece, count, buffers = "x" * 4000, 4000, []
+    piece, count, buffers = "x" * 30_000, 500, []
 
     class Torrent(ScriptedModel):
         async def _astream(self, *args, **kwargs):
