@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-PYTEST := $(BIN)/pytest --numprocesses 4 --dist worksteal -rfEs
+PYTEST := $(BIN)/pytest --numprocesses 3 --dist worksteal -rfEs
 GATE := src/sayso/approvals/*,src/sayso/store/ledger.py,src/sayso/agent/gated.py,src/sayso/agent/topology.py
 CORE := tests/gate tests/runs/test_streams.py tests/store tests/threads -k 'not (any_order or any_commit or 200_turn)'
 
