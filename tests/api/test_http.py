@@ -4,7 +4,7 @@ import re
 import httpx
 import pytest
 
-from sayso import Agent
+from sayso import Agent, Settings
 from sayso.domain import events
 from sayso.domain.errors import TooLarge
 from sayso.domain.text import require_few_values
@@ -97,7 +97,7 @@ def test_errors_are_problems(client, method, path, status, code):
         (b'{"content": "\xff"}', 422, "invalid_json"),
         ('{"content": "hi", "context": {"a": ' + "[" * 63 + "]" * 63 + "}}", 422, "json_too_deep"),
         ("[" * 90_000, 422, "json_too_deep"),
-        ("[" + "{}," * 100_000 + "{}]", 413, "too_many_values"),
+        ("[" + "{}," * 200_000 + "{}]", 413, "too_many_values"),
         (json.dumps({"content": "x" * 400_001}), 413, "message_too_long"),
         (json.dumps({"context": {"a": "x" * 400_000}, "content": "hi"}), 413, "message_too_long"),
         ("x" * (10 * 2**20 + 1), 413, "body_too_large"),
@@ -123,6 +123,12 @@ def test_values_are_counted_exactly_and_never_inside_strings(encoding):
     require_few_values(text, 7)
     with pytest.raises(TooLarge, match="SAYSO_MAX_JSON_VALUES"):
         require_few_values(text, 6)
+
+
+def test_2000_turns_with_a_call_each_fit_as_a_langgraph_client_got_them(client, thread):
+    thread.send(script(calls(call("look")), says("Seen.")))
+    state = client.request("GET", f"/langgraph/threads/{thread.thread_id}/state").json()
+    require_few_values(json.dumps(state["values"]["messages"] * 2000), Settings().max_json_values)
 
 
 def test_a_body_may_have_a_bom_and_any_content_type(client, thread):

@@ -204,7 +204,7 @@ BOTH = [(START, "a"), (START, "b")]
         ("{'type': 'simple'}", "invalid_json"),
         ('{"tools": [], "tools": ["pay"]}', "invalid_json"),
         ("[" * 90_000, "json_too_deep"),
-        pytest.param("[" + "0," * 100_000 + "0]", "too_many_values", id="many values"),
+        pytest.param("[" + "0," * 200_000 + "0]", "too_many_values", id="many values"),
         ("[]", "invalid_value"),
         ({"nodes": [code("a")]}, "unknown_key"),
         ({"model": "gpt"}, "invalid_value"),

@@ -13,7 +13,7 @@ from botocore.exceptions import ClientError
 from langchain_anthropic import ChatAnthropic
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.exceptions import ModelRateLimitError
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_openai import ChatOpenAI
 
 from sayso import SaysoError
@@ -50,6 +50,8 @@ class Provider:
     async def handle(self, request):
         body, self.request = self.bodies.popleft(), await request.json()
         self.envelope = request.path_qs, request.headers
+        if body is None:
+            return web.json_response({"error": {"message": "No."}}, status=400)
         headers = {"content-encoding": "gzip"} if body.startswith(b"\x1f") else {}
         response = web.StreamResponse(headers=headers | {"content-type": "text/event-stream"})
         await response.prepare(request)
@@ -114,6 +116,21 @@ async def test_a_users_extra_headers_query_and_body_are_sent_on_both_paths(provi
         sent = [headers[name] for name in ("x-team", "authorization", "content-type")]
         assert sent == ["shop", "Bearer key", "application/json"]
         assert provider.request.keys() == {"model", "messages", "stream", "stream_options", "top_k"}
+
+
+async def test_one_refusal_does_not_cost_a_model_its_own_long_ids_for_good(provider):
+    signed = "call_" + "s" * 60
+    called = AIMessage("", tool_calls=[{"name": "look", "args": {}, "id": signed}])
+    history = [HumanMessage("Hi"), called, ToolMessage("seen", tool_call_id=signed)]
+    asked = model.Model(
+        ChatOpenAI(model="mock", base_url=provider.url, http_async_client=provider.http), ()
+    )
+    kept = []
+    for refusals in ([None], [], [None], []):
+        provider.bodies.extend([*refusals, whole(OPENAI)])
+        await asked.reply(history, lambda *_: None, {}, retries=0)
+        kept.append(provider.request["messages"][-1]["tool_call_id"] == signed)
+    assert kept == [False, False, True, True]
 
 
 async def test_a_refusal_is_shown_and_called_filtered(provider):

@@ -1,7 +1,10 @@
 import math
+import random
+import zlib
 from dataclasses import dataclass
 from enum import StrEnum
 
+import pytest
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.conformance import checkpointer_test, validate
@@ -62,3 +65,10 @@ async def test_plain_values_come_back_exactly(database_url):
         await storage.checkpointer.aput(address, checkpoint, {}, versions)
         found = (await storage.checkpointer.aget(address))["channel_values"]
     assert repr(sorted(found.items())) == repr(sorted(values.items()))
+
+
+def test_a_value_that_was_cut_short_is_never_read_as_a_shorter_one():
+    serializer = Serializer()
+    kind, stored = serializer.dumps_typed(random.Random(1).randbytes(1000))
+    with pytest.raises(zlib.error, match="cut short"):
+        serializer.loads_typed((kind, stored[:500]))

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Coroutine
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, cast
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
+from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
@@ -14,12 +15,14 @@ from sayso.api.auth import Authenticator
 from sayso.api.problems import problem_response
 from sayso.api.rate_limit import RateLimit
 from sayso.domain.errors import (
+    MOST_FAULTS_READ,
     ConfigError,
     Forbidden,
     InvalidInput,
     SaysoError,
     TooLarge,
     Unavailable,
+    describe_validation,
 )
 from sayso.domain.text import parse_json, require_few_values
 from sayso.domain.users import User
@@ -30,6 +33,7 @@ Permission = Literal["public", "user", "owner", "approval", "auditor", "monitor"
 
 PERMISSION = "x-permission"
 HOSTS_LOGIN_SECONDS = 300
+LONG_BODY_BYTES = 64 * 1024
 
 
 def needs(permission: Permission) -> dict[str, Any]:
@@ -90,6 +94,18 @@ class Caller(Request):
             return await auth.authenticate(self.headers) == self.sender
         return time.monotonic() - self._identified_at < HOSTS_LOGIN_SECONDS
 
+    def require_few_faults(self, route: APIRoute) -> None:
+        """FastAPI spells out every fault of a body, and a long one may have very many."""
+        if route.body_field and len(self._content) > LONG_BODY_BYTES:
+            field = route.body_field.field_info
+            expected: Any = cast("Any", Annotated)[field.annotation, None, *field.metadata]
+            try:
+                TypeAdapter(expected).validate_python(self._parsed)
+            except ValidationError as error:
+                if error.error_count() > MOST_FAULTS_READ:
+                    detail = f"{describe_validation(error)}."
+                    raise InvalidInput("invalid_request", detail) from None
+
     async def body(self) -> bytes:
         return self._content
 
@@ -127,6 +143,7 @@ class GuardedRoute(APIRoute):
             caller.permission = permission
             try:
                 await caller.admit()
+                caller.require_few_faults(self)
                 return await handle(caller)
             except ClientDisconnect:
                 return Response(status_code=400)

@@ -1,6 +1,6 @@
 """A run's events as SSE, or its result as JSON, or a 202: whichever the request prefers."""
 
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi import Response
@@ -48,9 +48,13 @@ RUN_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 class _EventStream(EventSourceResponse):
-    def _send_with_timeout(self, send: Send, message: Message) -> Awaitable[None]:  # pyright: ignore[reportIncompatibleMethodOverride]
+    async def _send_with_timeout(self, send: Send, message: Message) -> None:
         """There is no timeout, and the library would still set up a cancel scope for each token."""
-        return send(message)
+        try:
+            await send(message)
+        except BaseException:
+            self._send_interrupted = True  # or a closing frame would wait for a stalled client
+            raise
 
 
 async def respond(caller: Caller, stream: Stream) -> Response:

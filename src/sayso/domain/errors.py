@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # `sayso --help` needs the errors, and not pydantic
     from pydantic import ValidationError
 
-_MOST_FAULTS_READ = 10_000
+MOST_FAULTS_READ = 10_000
 """pydantic gives them only all at once, at about a kilobyte each."""
 
 
@@ -91,6 +91,6 @@ def describe_faults(faults: Iterable[tuple[Iterable[object], str]]) -> str:
 
 def describe_validation(error: "ValidationError") -> str:
     """Leaves out the offending values, which may be secrets."""
-    if (count := error.error_count()) > _MOST_FAULTS_READ:
+    if (count := error.error_count()) > MOST_FAULTS_READ:
         return f"{count} values do not fit the schema. Try a few of them, to be told why"
     return describe_faults((fault["loc"], fault["msg"]) for fault in error.errors())

@@ -74,6 +74,7 @@ class Model:
             sink(kind, text)
 
         sent = with_portable_ids(messages) if self._refuses_odd_ids else messages
+        has_swapped_ids = False
         while True:
             chunks: list[AIMessage] = []
             try:
@@ -81,16 +82,18 @@ class Model:
                     reply = await self._tuned.stream(self._chat, sent, self._options, speak)
                 else:
                     reply = await self._through_langchain(sent, speak, config, chunks)
-                self._refuses_odd_ids |= sent is not messages
+                if has_swapped_ids:
+                    self._refuses_odd_ids = sent is not messages
                 return reply
             except SaysoError:
                 raise
             except Exception as error:
                 failure = provider_failure(error, secrets=self._secrets(), tools=len(self.tools))
                 # Only after a refusal: some endpoints keep a signature in their own long ids.
-                if is_bad_request(error, failure) and not has_spoken and sent is messages:
-                    sent = with_portable_ids(messages)
-                    if sent is not messages:
+                if is_bad_request(error, failure) and not (has_spoken or has_swapped_ids):
+                    other = with_portable_ids(messages) if sent is messages else messages
+                    if other is not sent:
+                        sent, has_swapped_ids = other, True
                         continue
                 may_pass = (chunks or broke_in_stream(error)) and failure.code != TOO_LONG
                 if has_spoken or tries == retries or not may_pass:

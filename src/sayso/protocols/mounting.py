@@ -55,6 +55,7 @@ def _dispatcher(name: str) -> Callable[[Caller], Awaitable[Response]]:
         for route, handle in endpoints:
             if caller.method in (route.methods or ()) and (found := route.path_regex.match(path)):
                 caller.scope["path_params"] = found.groupdict()
+                caller.require_few_faults(route)
                 return await handle(caller)
         raise NotFound(
             "unsupported",

@@ -107,7 +107,7 @@ class Settings(BaseModel):
     max_message_chars: _Count = 400_000
     # Checkpoints and responses wrap what they hold, and their encoders stop near 250 levels.
     max_json_depth: Annotated[int, Field(gt=0, le=128)] = 64
-    max_json_values: _Count = 100_000
+    max_json_values: _Count = 200_000
     max_graph_nodes: _Count = 2000
     max_graph_steps: _Count = 10_000
     max_result_chars: Annotated[int, Field(ge=1000)] = 20_000

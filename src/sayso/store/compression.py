@@ -41,4 +41,8 @@ def compress(data: bytes) -> bytes:
 
 
 def decompress(data: bytes) -> bytes:
-    return zlib.decompressobj(zdict=_COMMON).decompress(data)
+    unpacker = zlib.decompressobj(zdict=_COMMON)
+    whole = unpacker.decompress(data)
+    if not unpacker.eof:  # the checksum is at the end
+        raise zlib.error("a stored value is cut short")
+    return whole

@@ -1,4 +1,5 @@
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -124,7 +125,8 @@ async def create_thread(caller: Caller, body: NewThread | None = None) -> Respon
         for update in (each for step in body.supersteps if is_new for each in step.updates):
             await service.rewrites.apply(user, thread.thread_id, _change_by(update))
     except SaysoError:
-        await service.threads.delete(user, thread.thread_id)
+        with suppress(Conflict):  # another request has begun a conversation in it
+            await service.threads.delete(user, thread.thread_id, if_never_run=True)
         raise
     return await get_thread(caller, thread.thread_id)
 

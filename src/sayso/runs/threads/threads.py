@@ -14,7 +14,7 @@ from sayso.approvals.decisions import cancel_unstarted, give_up_on_running, requ
 from sayso.domain.approvals import Approval
 from sayso.domain.errors import Conflict, InvalidInput, SaysoError, TooLarge, Unavailable
 from sayso.domain.events import Frame
-from sayso.domain.records import Page, new_id
+from sayso.domain.records import Page, new_id, now
 from sayso.domain.text import JsonObject
 from sayso.domain.threads import (
     Message,
@@ -32,7 +32,7 @@ from sayso.runs.access import agent_for, owner_filter, require_no_task, thread_f
 from sayso.runs.core import Core
 from sayso.runs.serving.served import read_stored_state
 from sayso.runs.stream import Stream
-from sayso.store import audit, event_log, ledger, results, runs, spending, threads
+from sayso.store import audit, crons, event_log, ledger, results, runs, spending, threads
 from sayso.store.database import Transaction, lock
 
 _CHOSEN_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}")
@@ -73,8 +73,8 @@ class Threads:
                 "A thread's id has up to 128 letters, digits and `_ - . :`. Use a UUID.",
             )
 
-        def find(tx: Transaction) -> tuple[Thread, bool] | None:
-            if not (thread_id and threads.get(tx, thread_id)):
+        def find(tx: Transaction, *, lock: bool = False) -> tuple[Thread, bool] | None:
+            if not (thread_id and threads.get(tx, thread_id, lock=lock)):
                 return None
             thread = thread_for(tx, user, thread_id)
             agent_for(tx, self._core.roster, thread, agent)
@@ -83,7 +83,10 @@ class Threads:
         def add(tx: Transaction) -> tuple[Thread, bool]:
             if thread_id:
                 lock(tx, f"thread {thread_id}")
-            if found := find(tx):
+            if found := find(tx, lock=True):
+                if _is_untouched(found[0]):  # so that a refusal of its maker does not remove it
+                    threads.change(tx, found[0].thread_id)
+                    return thread_for(tx, user, found[0].thread_id), False
                 return found
             if thread_id:
                 threads.disown_forks(tx, thread_id)
@@ -93,11 +96,14 @@ class Threads:
                 owner=user.id,
                 metadata=metadata or {},
                 expires_at=expires_at,
+                created_at=(moment := now()),
+                updated_at=moment,
             )
             threads.add(tx, thread)
             return thread, True
 
-        return (thread_id and await self._database.read(find)) or await self._database.write(add)
+        known = await self._database.read(find) if thread_id else None
+        return known if known and not _is_untouched(known[0]) else await self._database.write(add)
 
     @asynccontextmanager
     async def for_request(
@@ -108,7 +114,8 @@ class Threads:
 
         def remove_if_unused(tx: Transaction) -> None:
             found = threads.get(tx, thread.thread_id, lock=True)
-            if found and found.updated_at == thread.updated_at and not found.run_count:
+            is_unused = found and found.created_at == thread.created_at and _is_untouched(found)
+            if is_unused and not list(crons.heads(tx, thread_id=thread.thread_id)):
                 threads.remove(tx, thread.thread_id)
 
         try:
@@ -207,7 +214,12 @@ class Threads:
         return await self._database.read(lambda tx: results.read(tx, thread_id, result_id, page))
 
     async def delete(
-        self, user: User, thread_id: str, *, if_older_than: datetime | None = None
+        self,
+        user: User,
+        thread_id: str,
+        *,
+        if_older_than: datetime | None = None,
+        if_never_run: bool = False,
     ) -> None:
         """With its background tasks. Those that are running are cancelled first."""
         core = self._core
@@ -217,7 +229,7 @@ class Threads:
             require_no_task(thread, "Delete")
             found = [thread, *threads.tasks_of(tx, thread, lock=True)]
             is_in_use = if_older_than and any(each.updated_at >= if_older_than for each in found)
-            if is_in_use or _running(tx, thread):
+            if is_in_use or (if_never_run and thread.run_count) or _running(tx, thread):
                 raise Conflict(
                     "thread_busy",
                     "The thread is running. Cancel it with `?backlog=drop`, then delete it.",
@@ -262,6 +274,10 @@ class Threads:
 def _running(tx: Transaction, thread: Thread) -> Run | None:
     run = runs.active(tx, thread.thread_id)
     return run if run and run.status == "running" else None
+
+
+def _is_untouched(thread: Thread) -> bool:
+    return thread.updated_at == thread.created_at and not thread.run_count
 
 
 def _set_mode(tx: Transaction, user: User, thread: Thread, mode: Mode) -> Thread:
