@@ -93,3 +93,13 @@ def test_a_thread_that_does_not_exist_is_not_found(client, route):
     method, _, tail = route.partition(" ")
     with refused(404, "thread_not_found"):
         client.request(method, Conversation(client, "none").path + tail, json={})
+
+
+def test_threads_are_found_by_the_start_of_their_ids_newest_first(client):
+    for name in ("shelf-b", "shelf-c", "shelves", "shelf-a"):
+        client.request("POST", "/langgraph/threads", json={"thread_id": name})
+    asked = {"id_prefix": "shelf-", "limit": 2}
+    first = client.request("GET", "/threads", params=asked).json()
+    last = client.request("GET", "/threads", params=asked | {"cursor": first["next"]}).json()
+    found = [each["thread_id"] for each in first["items"] + last["items"]]
+    assert (found, last["next"]) == (["shelf-a", "shelf-c", "shelf-b"], None)

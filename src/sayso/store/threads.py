@@ -66,7 +66,7 @@ def page(tx: Transaction, *, cursor: str | None, limit: int, **filters: str | No
     start = given.pop("id_prefix", None)
     query = select(threads).filter_by(**{"parent_id": None} | given)
     if start:  # a range, which the key's index serves. `~` sorts after all that an id holds.
-        query = query.where(threads.c.thread_id.between(start, f"{start}~"))
+        query = query.where(threads.c.thread_id >= start, threads.c.thread_id <= f"{start}~")
     # Not by id alone: those that clients choose do not sort by time.
     if cursor is not None:
         place = rows.place_of(cursor, fix="`cursor` must be the `next` of an earlier page.")
