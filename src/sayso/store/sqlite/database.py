@@ -40,8 +40,7 @@ PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = ON;
-    PRAGMA wal_autocheckpoint = 512;
-    PRAGMA journal_size_limit = 2097152;
+    PRAGMA journal_size_limit = 4194304;
 """
 
 
