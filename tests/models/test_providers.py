@@ -164,6 +164,13 @@ def test_a_silent_provider_times_out(serve):
     assert "Timeout" in thread.send(script({"hold": "never"}))[-1].message
 
 
+def test_only_silence_counts_towards_the_timeout(serve):
+    thread = serve(model_timeout=1.5).new_thread()
+    events = thread.send(script({"tokens": 20, "gap_ms": 100, "hold": "never"}))
+    assert events.text.endswith("w19 ")
+    assert "silent for 1.5 s" in events[-1].message
+
+
 @pytest.mark.parametrize("options", [{}, {"disable_streaming": True}, {"temperature": 0.5}])
 def test_a_chat_model_of_the_users_own_works(serve, options):
     agent = Agent(tools=[shop.pay], model=ChatOpenAI(model="mock", **options))

@@ -20,7 +20,7 @@ from langchain_core.messages.ai import add_ai_message_chunks
 from sayso.domain.text import JsonObject
 from sayso.models.content import Sink, pieces_in
 from sayso.models.failures import BrokenStream
-from sayso.models.sse import body_of, condense
+from sayso.models.sse import condense
 
 _FOLDED_FIELD = {
     "text_delta": "text",
@@ -52,7 +52,7 @@ async def stream(
     is_beta = "betas" in payload
     api: Any = model._async_client.beta if is_beta else model._async_client
     async with api.messages.with_streaming_response.create(messages=[], **payload) as response:
-        await condense(body_of(response.http_response), reply, sink)
+        await condense(response.http_response, reply, sink)
 
     chunks: list[AIMessageChunk] = []
     block_start = None

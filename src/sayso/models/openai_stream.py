@@ -19,7 +19,7 @@ from pydantic_core import to_json
 from sayso.domain.text import JsonObject
 from sayso.models.content import Sink, pieces_in
 from sayso.models.failures import BrokenStream
-from sayso.models.sse import body_of, condense
+from sayso.models.sse import condense
 
 _LEFT_OUT = (openai.Omit, openai.NotGiven)
 
@@ -43,7 +43,7 @@ async def stream(
     payload = cast("JsonObject", model._get_request_payload(messages, stream=True, **options))
     reply = _Reply()
     async with aclosing(await _post(model, payload)) as response:
-        await condense(body_of(response), reply, sink)
+        await condense(response, reply, sink)
     generation = model._convert_chunk_to_generation_chunk(reply.as_chunk(), AIMessageChunk, {})
     assert generation is not None
     message = cast("AIMessageChunk", generation.message)

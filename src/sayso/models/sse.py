@@ -14,6 +14,8 @@ from sayso.models.failures import BrokenStream
 
 LINGER_SECONDS = 0.5
 """For a response to end after `[DONE]`, so that its connection can be used again."""
+TIMEOUT_SLACK = 1.01
+"""A timeout may come this much later, so that few reads have to move it."""
 
 
 class Condenser(Protocol):
@@ -52,13 +54,21 @@ def _decode(data: bytes) -> Any:
         return json.loads(data.decode(errors="replace"))
 
 
-def body_of(response: Any) -> AsyncIterator[bytes]:
-    """Of an httpx response. Its decoders would cost each token a few more steps."""
-    is_encoded = "content-encoding" in response.headers or response.is_stream_consumed
-    return response.aiter_bytes() if is_encoded else aiter(response.stream)
+def _body_of(response: Any) -> AsyncIterator[bytes]:
+    """Of an httpx response, past the layers that would cost each token a few more steps."""
+    if "content-encoding" in response.headers or response.is_stream_consumed:
+        return response.aiter_bytes()
+    inner: Any = getattr(getattr(response.stream, "_stream", None), "_aiohttp_response", None)
+    if inner is None:  # a user's own client
+        return aiter(response.stream)
+    if inner.connection:  # it would make a new timer at every read, where `condense` keeps one
+        inner.connection.protocol.read_timeout = None
+    return inner.content.iter_any()
 
 
-async def condense(chunks: AsyncIterator[bytes], condenser: Condenser, sink: Sink) -> None:
+async def condense(response: Any, condenser: Condenser, sink: Sink) -> None:
+    chunks, clock = _body_of(response), asyncio.get_running_loop().time
+    patience: float | None = response.request.extensions["timeout"]["read"] or None
     splitter = EventSplitter()
     tokens: list[str] = []
 
@@ -88,15 +98,22 @@ async def condense(chunks: AsyncIterator[bytes], condenser: Condenser, sink: Sin
             flush()
 
     try:
-        async for chunk in chunks:
-            if take(chunk):
-                await _linger(chunks)
-                return
-        take(b"\n\n")
+        async with asyncio.timeout(patience) as silence:
+            due = 0.0
+            async for chunk in chunks:
+                if take(chunk):
+                    break
+                if patience and clock() + patience > due:
+                    silence.reschedule(due := clock() + patience * TIMEOUT_SLACK)
+            else:
+                take(b"\n\n")
+    except TimeoutError:
+        raise BrokenStream(f"Timeout: the provider was silent for {patience:g} s") from None
     except BrokenStream:
         raise
     except Exception as error:
         raise BrokenStream(f"the stream broke: {type(error).__name__}: {error}") from error
+    await _linger(chunks)
 
 
 async def _linger(chunks: AsyncIterator[bytes]) -> None:

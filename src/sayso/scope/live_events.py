@@ -21,6 +21,7 @@ class LiveEvents:
         self.is_closed = False
         self.suspension: Unavailable | None = None
         """Why the run stopped here before its end."""
+        self._loop = asyncio.get_running_loop()
         self._holds_all_after = logged_id
         self._frames: list[Frame] = []
         self._waiters: list[asyncio.Future[None]] = []
@@ -63,7 +64,7 @@ class LiveEvents:
             del self._frames[:surplus]
 
     def changed(self) -> asyncio.Future[None]:
-        waiter = asyncio.get_running_loop().create_future()
+        waiter = self._loop.create_future()
         self._waiters.append(waiter)
         return waiter
 
