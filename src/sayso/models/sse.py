@@ -97,9 +97,9 @@ async def condense(response: Any, condenser: Condenser, sink: Sink) -> None:
         finally:
             flush()
 
+    silence, due = asyncio.timeout(patience), 0.0
     try:
-        async with asyncio.timeout(patience) as silence:
-            due = 0.0
+        async with silence:
             async for chunk in chunks:
                 if take(chunk):
                     break
@@ -107,11 +107,11 @@ async def condense(response: Any, condenser: Condenser, sink: Sink) -> None:
                     silence.reschedule(due := clock() + patience * TIMEOUT_SLACK)
             else:
                 take(b"\n\n")
-    except TimeoutError:
-        raise BrokenStream(f"Timeout: the provider was silent for {patience:g} s") from None
     except BrokenStream:
         raise
     except Exception as error:
+        if silence.expired():
+            raise BrokenStream(f"Timeout: the provider was silent for {patience:g} s") from None
         raise BrokenStream(f"the stream broke: {type(error).__name__}: {error}") from error
     await _linger(chunks)
 
