@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 
 from bench.peers.chart import chart
@@ -31,7 +32,8 @@ def add_options(parser: ArgumentParser) -> None:
 
 
 async def run(options: Namespace) -> Report:
-    sizes = QUICK if options.quick else FULL
+    # These are the headline figures, and a short round is at the mercy of a machine's noise.
+    sizes = QUICK if options.quick else replace(FULL, cycles_per_client=8, long_rounds=5)
     servers, notes = set_up([SERVERS[name] for name in options.servers], options.python)
     expect(servers, " ".join(notes))
     found = report(servers, await measure(servers, options.workloads, sizes), sizes, notes)

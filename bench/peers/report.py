@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from math import floor
 from statistics import median
 
-from bench.peers.workloads import FULL, Samples, Sizes
+from bench.peers.workloads import QUICK, Samples, Sizes
 from bench.servers.base import Server
 from bench.servers.sayso import Sayso
 from bench.suite import QUICK_TRIAL, Report, table
@@ -73,7 +73,7 @@ def report(
     if ratios:
         rows.append(["**Best peer / Sayso**", "", *_cells(columns, ratios, ratio_text)])
         rows.append(["**Target**", "", *(_verdict(c.target, verdicts[c.key]) for c in columns)])
-    parts = [table(["", "Python", *headings], rows), *notes, *[QUICK_TRIAL] * (sizes != FULL)]
+    parts = [table(["", "Python", *headings], rows), *notes, *[QUICK_TRIAL] * (sizes == QUICK)]
 
     details = {
         server.name: {
