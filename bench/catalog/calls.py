@@ -52,7 +52,8 @@ async def _compare(connection: Any, rounds: int) -> Samples:
                 return not (await bare.call_tool("echo", ARGS)).isError
 
             async def through_sayso() -> bool:
-                return await invoke(tool.check(ARGS), call, seconds=30) == ("succeeded", "abab")
+                attempt = await invoke(tool.check(ARGS), call, seconds=30)
+                return (attempt.status, attempt.text) == ("succeeded", "abab")
 
             ways = [("bare", through_bare), ("sayso", through_sayso)]
             for _ in range(WARM_UP + rounds):
