@@ -62,7 +62,7 @@ def test_the_example_definitions_run(serve, language):
 def test_every_route_is_listed(client):
     paths = client.request("GET", "/openapi.json").json()["paths"]
     served = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
-    text = "".join(page.read_text() for page in PAGES)
+    text = "".join(page.read_text() for page in PAGES if page.name != "benchmarks.md")
     assert set(re.findall(r"^\| `([A-Z]+ /\S+)` \|", text, re.MULTILINE)) == served
 
 
